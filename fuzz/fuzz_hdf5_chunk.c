@@ -1,7 +1,7 @@
 /* A stored chunk. Bytes 0 and 1 pick two filters, 2 is the shuffle's item size, and 3 and 4 are the
  * size that the chunk should decode to. */
+#include "codec/ecf.h"
 #include "core/util.h"
-#include "hdf5/ecf.h"
 #include "hdf5/filters.h"
 #include "hdf5/types.h"
 #include "support.h"

@@ -12,6 +12,8 @@
 #include "evflux/represent.h"
 #include "evflux/rvt.h"
 #include "evflux/stack.h"
+#include "evflux/stages.h"
+#include "evflux/tensor.h"
 #include "evflux/tree.h"
 #include "evflux/write.h"
 

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "codec/ecf.h"
 #include "core/util.h"
 #include "formats/hdf5_batch.h"
 #include "formats/prophesee_hdf5.h"
-#include "hdf5/ecf.h"
 
 enum {
     CHUNK_ROWS = EVF_HDF5_BATCH_EVENTS / EVF_HDF5_BATCH_CHUNKS,

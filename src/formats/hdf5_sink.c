@@ -1,10 +1,10 @@
 /* RVT's input layout: events/t, x, y and p under Blosc, with the sensor's size beside them. */
 #include <stdlib.h>
 
+#include "codec/blosc_chunk.h"
 #include "core/util.h"
 #include "formats/columns.h"
 #include "formats/hdf5_batch.h"
-#include "hdf5/blosc_chunk.h"
 
 enum {
     CHUNK_ROWS = EVF_HDF5_BATCH_EVENTS / EVF_HDF5_BATCH_CHUNKS * EVF_ROLES

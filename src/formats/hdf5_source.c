@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "codec/ecf.h"
 #include "core/memory.h"
 #include "core/util.h"
 #include "formats/hdf5_layout.h"
 #include "formats/prophesee_hdf5.h"
 #include "hdf5/cursor.h"
-#include "hdf5/ecf.h"
 
 enum {
     /* Rows whose times were never stored cost a file nothing to claim. */

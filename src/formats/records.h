@@ -2,10 +2,10 @@
 #ifndef EVF_FORMATS_RECORDS_H
 #define EVF_FORMATS_RECORDS_H
 
+#include "codec/codecs.h"
 #include "core/number.h"
 #include "formats/columns.h"
 #include "formats/source.h"
-#include "hdf5/codecs.h"
 
 /* A store is one array in the file. It holds one column, or several. */
 typedef struct {

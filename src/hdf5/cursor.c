@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "codec/blosc_frame.h"
 #include "core/util.h"
-#include "hdf5/blosc_frame.h"
 
 enum {
     /* Small chunks that follow each other, with at most an index node between, are read at once. */

@@ -1,7 +1,7 @@
 #include "hdf5/filters.h"
 
+#include "codec/blosc_frame.h"
 #include "core/util.h"
-#include "hdf5/blosc_frame.h"
 #include "hdf5/types.h"
 
 typedef struct {

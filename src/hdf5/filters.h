@@ -2,8 +2,8 @@
 #ifndef EVF_HDF5_FILTERS_H
 #define EVF_HDF5_FILTERS_H
 
-#include "hdf5/codecs.h"
-#include "hdf5/shuffle.h"
+#include "codec/codecs.h"
+#include "codec/shuffle.h"
 
 enum {
     EVF_H5_MAX_FILTERS = 8,

@@ -2,7 +2,7 @@
 #ifndef EVF_HDF5_SHARED_CACHE_H
 #define EVF_HDF5_SHARED_CACHE_H
 
-#include "hdf5/shuffle.h"
+#include "codec/shuffle.h"
 
 typedef struct evf_shared_cache evf_shared_cache;
 typedef struct evf_shared_piece evf_shared_piece;

@@ -35,22 +35,6 @@ void evf_stack_bin_starts(evf_stack_kind kind, uint32_t bins, uint64_t span_us, 
     }
 }
 
-size_t evf_count_below(const int64_t *t, size_t count, int64_t limit) {
-    size_t low = 0;
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-        if (t[middle] < limit)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
-size_t evf_count_up_to(const int64_t *t, size_t count, int64_t limit) {
-    return limit == INT64_MAX ? count : evf_count_below(t, count, limit + 1);
-}
-
 evf_status evf_describe_counter(evf_stack_kind kind, uint32_t bins, uint32_t height, uint32_t width,
                                 int32_t cutoff, evf_counter_spec *spec, evf_error *err) {
     const bool mixed = kind == EVF_MIXED_DENSITY;

@@ -2,6 +2,7 @@
 #ifndef EVF_REPRESENT_STACKER_H
 #define EVF_REPRESENT_STACKER_H
 
+#include "core/search.h"
 #include "represent/counter.h"
 #include "represent/stack_kernels.h"
 
@@ -50,10 +51,6 @@ evf_status evf_stacker_add(evf_stacker *stacker, const evf_events *events, uint3
  * out of the totals. */
 evf_status evf_stacker_add_sorted(evf_stacker *stacker, const evf_events *events, size_t seen,
                                   evf_error *err);
-
-/* In sorted times: how many are below `limit`, and how many are at most `limit`. */
-size_t evf_count_below(const int64_t *t, size_t count, int64_t limit);
-size_t evf_count_up_to(const int64_t *t, size_t count, int64_t limit);
 
 /* end - duration, or INT64_MIN where that would overflow. */
 static inline int64_t evf_window_start(int64_t end, int64_t duration) {

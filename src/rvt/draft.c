@@ -1,9 +1,9 @@
 /* A sequence's output, for callers that compute the windows themselves. */
 #include <stdlib.h>
 
+#include "codec/chunk_encoder.h"
 #include "core/util.h"
 #include "rvt/assembler.h"
-#include "rvt/chunk_encoder.h"
 #include "rvt/output.h"
 
 struct evf_rvt_draft {

@@ -11,8 +11,8 @@
 #ifndef EVF_RVT_JOB_H
 #define EVF_RVT_JOB_H
 
+#include "codec/chunk_encoder.h"
 #include "rvt/assembler.h"
-#include "rvt/chunk_encoder.h"
 #include "rvt/output.h"
 #include "rvt/timeline.h"
 

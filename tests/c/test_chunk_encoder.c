@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rvt/chunk_encoder.h"
+#include "codec/chunk_encoder.h"
 #include "support.h"
 
 static size_t round_trip(evf_chunk_encoder *encoder, const uint8_t *window, uint32_t size) {

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "codec/blosc_chunk.h"
+#include "codec/blosc_frame.h"
+#include "codec/ecf.h"
 #include "core/cpu.h"
 #include "core/parallel.h"
 #include "core/util.h"
-#include "hdf5/blosc_chunk.h"
-#include "hdf5/blosc_frame.h"
-#include "hdf5/ecf.h"
 #include "hdf5/shared_cache.h"
 #include "hdf5/tensor_file.h"
 #include "support.h"

@@ -6,8 +6,8 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/util.h"
-#include "filters/hot_pixels.h"
-#include "filters/pixel_pass.h"
+#include "stages/hot_pixels.h"
+#include "stages/pixel_pass.h"
 
 enum {
     /* Events go through all filters in slabs of this many, which bounds the masks. */

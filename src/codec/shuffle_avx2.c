@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "hdf5/shuffle.h"
+#include "codec/shuffle.h"
 
 #define INLINE static inline __attribute__((always_inline))
 

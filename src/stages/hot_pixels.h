@@ -1,8 +1,8 @@
 /* The pixels whose count of events is above a percentile. */
-#ifndef EVF_FILTERS_HOT_PIXELS_H
-#define EVF_FILTERS_HOT_PIXELS_H
+#ifndef EVF_STAGES_HOT_PIXELS_H
+#define EVF_STAGES_HOT_PIXELS_H
 
-#include "filters/pixel_map.h"
+#include "stages/pixel_map.h"
 
 typedef struct {
     const evf_pixel_map *counts;

@@ -1,4 +1,4 @@
-#include "hdf5/shuffle.h"
+#include "codec/shuffle.h"
 
 #include "core/cpu.h"
 #include "core/util.h"

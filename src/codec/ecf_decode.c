@@ -1,5 +1,5 @@
+#include "codec/ecf.h"
 #include "core/util.h"
-#include "hdf5/ecf.h"
 
 /* Each section's function is false when the chunk ends early or a run is too long. Short runs are
  * written at a fixed length where there is room, which spares a mispredicted branch; the next run

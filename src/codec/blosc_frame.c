@@ -1,4 +1,4 @@
-#include "hdf5/blosc_frame.h"
+#include "codec/blosc_frame.h"
 
 #include <blosc.h>
 

@@ -1,8 +1,8 @@
 /* Zstandard blocks whose only matches repeat the previous byte. */
-#ifndef EVF_RVT_ZSTD_BLOCK_H
-#define EVF_RVT_ZSTD_BLOCK_H
+#ifndef EVF_CODEC_ZSTD_BLOCK_H
+#define EVF_CODEC_ZSTD_BLOCK_H
 
-#include "rvt/entropy.h"
+#include "codec/entropy.h"
 
 enum {
     EVF_SHORTEST_MATCH = 3

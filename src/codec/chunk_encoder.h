@@ -2,8 +2,8 @@
  *
  * A window is nearly all zeros. Every run of them becomes a match at offset 1, so there is no
  * search for matches, and the cost follows the events rather than the tensor. */
-#ifndef EVF_RVT_CHUNK_ENCODER_H
-#define EVF_RVT_CHUNK_ENCODER_H
+#ifndef EVF_CODEC_CHUNK_ENCODER_H
+#define EVF_CODEC_CHUNK_ENCODER_H
 
 #include "evflux/core.h"
 

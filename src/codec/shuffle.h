@@ -1,6 +1,6 @@
 /* Undoing byte and bit shuffles, for any range of a block. */
-#ifndef EVF_HDF5_SHUFFLE_H
-#define EVF_HDF5_SHUFFLE_H
+#ifndef EVF_CODEC_SHUFFLE_H
+#define EVF_CODEC_SHUFFLE_H
 
 #include "evflux/core.h"
 

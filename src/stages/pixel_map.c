@@ -1,4 +1,4 @@
-#include "filters/pixel_map.h"
+#include "stages/pixel_map.h"
 
 #include "core/util.h"
 

@@ -1,9 +1,9 @@
 /* The filters that remember something of each pixel. */
-#ifndef EVF_FILTERS_PIXEL_PASS_H
-#define EVF_FILTERS_PIXEL_PASS_H
+#ifndef EVF_STAGES_PIXEL_PASS_H
+#define EVF_STAGES_PIXEL_PASS_H
 
 #include "evflux/filter.h"
-#include "filters/pixel_map.h"
+#include "stages/pixel_map.h"
 
 /* The unset value of a map of times. */
 #define EVF_NEVER INT64_MIN

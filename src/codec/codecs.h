@@ -1,6 +1,6 @@
 /* The decompressors behind HDF5's filters. Messages give the cause, and the caller the place. */
-#ifndef EVF_HDF5_CODECS_H
-#define EVF_HDF5_CODECS_H
+#ifndef EVF_CODEC_CODECS_H
+#define EVF_CODEC_CODECS_H
 
 #include "evflux/core.h"
 

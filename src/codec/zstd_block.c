@@ -1,4 +1,4 @@
-#include "rvt/zstd_block.h"
+#include "codec/zstd_block.h"
 
 /* The length codes of RFC 8878, section 3.1.1.3.2.1.1: a code for each small length, and beyond
  * the tables one for each power of two. A code's extra bits are the length's lowest. */

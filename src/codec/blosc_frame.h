@@ -1,10 +1,10 @@
 /* Blosc 1's container, decoded one block at a time. libblosc would make a zstd context for every
  * block, and always unshuffle all of it. */
-#ifndef EVF_HDF5_BLOSC_FRAME_H
-#define EVF_HDF5_BLOSC_FRAME_H
+#ifndef EVF_CODEC_BLOSC_FRAME_H
+#define EVF_CODEC_BLOSC_FRAME_H
 
-#include "hdf5/codecs.h"
-#include "hdf5/shuffle.h"
+#include "codec/codecs.h"
+#include "codec/shuffle.h"
 
 /* Lends bytes of the stored chunk until its next call. The range is inside the chunk. */
 typedef evf_status (*evf_blosc_fetch)(void *user, size_t offset, size_t size, const uint8_t **bytes,

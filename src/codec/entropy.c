@@ -1,4 +1,4 @@
-#include "rvt/entropy.h"
+#include "codec/entropy.h"
 
 static unsigned floor_log2(uint32_t value) {
     return 31U - (unsigned)__builtin_clz(value);

@@ -1,12 +1,12 @@
-#include "rvt/chunk_encoder.h"
+#include "codec/chunk_encoder.h"
 
 #include <stdlib.h>
 #include <zstd.h>
 
+#include "codec/zstd_block.h"
 #include "core/cpu.h"
 #include "core/memory.h"
 #include "represent/stack_kernels.h"
-#include "rvt/zstd_block.h"
 
 enum {
     /* Short of zstd's 128 KiB by enough that a block which does not shrink still fits in it. */

@@ -1,7 +1,7 @@
 /* A number for each pixel, with no sensor size given. Real sensors fall in a grid that grows with
  * the events seen; coordinates beyond any sensor go to a hash table, and cost no more than that. */
-#ifndef EVF_FILTERS_PIXEL_MAP_H
-#define EVF_FILTERS_PIXEL_MAP_H
+#ifndef EVF_STAGES_PIXEL_MAP_H
+#define EVF_STAGES_PIXEL_MAP_H
 
 #include "evflux/core.h"
 

@@ -1,6 +1,6 @@
 /* Zstandard's two entropy coders (RFC 8878, section 4), for writing only. */
-#ifndef EVF_RVT_ENTROPY_H
-#define EVF_RVT_ENTROPY_H
+#ifndef EVF_CODEC_ENTROPY_H
+#define EVF_CODEC_ENTROPY_H
 
 #include "core/util.h"
 

@@ -1,5 +1,5 @@
+#include "codec/ecf.h"
 #include "core/util.h"
-#include "hdf5/ecf.h"
 
 enum {
     /* 16 bytes of a step in time, and one run or mask of each kind. */

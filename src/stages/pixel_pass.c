@@ -1,7 +1,7 @@
 /* A pixel's events depend on each other, so threads share the rows of the sensor, not the time.
  * Each goes through all events and takes those of its band. For the background filter it also
  * follows the rows just above and below, in copies of its own. */
-#include "filters/pixel_pass.h"
+#include "stages/pixel_pass.h"
 
 #include "core/parallel.h"
 #include "core/util.h"

@@ -1,4 +1,4 @@
-#include "hdf5/blosc_chunk.h"
+#include "codec/blosc_chunk.h"
 
 #include <blosc.h>
 

@@ -1,6 +1,6 @@
 /* Prophesee's ECF: one chunk of events, as run lengths and packed fields. */
-#ifndef EVF_HDF5_ECF_H
-#define EVF_HDF5_ECF_H
+#ifndef EVF_CODEC_ECF_H
+#define EVF_CODEC_ECF_H
 
 #include "evflux/core.h"
 

@@ -1,6 +1,6 @@
 /* Encoding a dense buffer as a chunk of the Blosc filter, with libblosc. */
-#ifndef EVF_HDF5_BLOSC_CHUNK_H
-#define EVF_HDF5_BLOSC_CHUNK_H
+#ifndef EVF_CODEC_BLOSC_CHUNK_H
+#define EVF_CODEC_BLOSC_CHUNK_H
 
 #include "evflux/core.h"
 

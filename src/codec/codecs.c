@@ -1,4 +1,4 @@
-#include "hdf5/codecs.h"
+#include "codec/codecs.h"
 
 #include <libdeflate.h>
 #include <lz4.h>

@@ -1,4 +1,4 @@
-#include "filters/hot_pixels.h"
+#include "stages/hot_pixels.h"
 
 #include <math.h>
 #include <stdlib.h>

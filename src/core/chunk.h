@@ -1,0 +1,19 @@
+/* Some of a window's events, on their way through stages and into a representation. */
+#ifndef EVF_CORE_CHUNK_H
+#define EVF_CORE_CHUNK_H
+
+#include "evflux/core.h"
+
+typedef struct {
+    float x;
+    float y;
+} evf_point;
+
+typedef struct {
+    evf_events events;
+    /* NULL, or each event's position with its fractions, which then stands for x and y. It may
+     * lie off the sensor. */
+    evf_point *points;
+} evf_chunk;
+
+#endif

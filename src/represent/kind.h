@@ -1,0 +1,120 @@
+/* What a representation provides: one row of the table in kinds.c, and one file, kind_NAME.c.
+ *
+ * A builder turns one window after another into its tensor: `begin`, `add` for each chunk, and
+ * `take`. It is told the window's extent first, so it never needs to hold the events. */
+#ifndef EVF_REPRESENT_KIND_H
+#define EVF_REPRESENT_KIND_H
+
+#include "core/chunk.h"
+#include "evflux/tensor.h"
+#include "represent/counter.h"
+
+typedef struct evf_kind evf_kind;
+
+/* The fields of evf_tensor_options that a kind takes. */
+enum {
+    EVF_TAKES_BINS = 1 << 0,
+    EVF_TAKES_NORMALIZE = 1 << 1,
+    EVF_TAKES_SPLIT_POLARITY = 1 << 2,
+    EVF_TAKES_SPLIT_BY = 1 << 3,
+    EVF_TAKES_DECAY = 1 << 4, /* dt_us and tau_us. */
+    EVF_TAKES_CUTOFF = 1 << 5,
+    EVF_TAKES_BACKEND = 1 << 6 /* Others than the CPU. */
+};
+
+/* RVT's ways of counting, which its two stacks follow while they count. All zero: none of them. */
+typedef struct {
+    bool wraps;
+    evf_overflow overflow; /* With `wraps`. */
+    bool spill;
+    bool downsample;
+    /* Both or neither, borrowed: the result's row for each of `map_height` source rows, or -1. */
+    const int32_t *row_map;
+    const int32_t *column_map;
+    uint32_t map_width;
+    uint32_t map_height;
+} evf_stack_rules;
+
+/* Checked options, with their defaults filled in. Plain data. */
+typedef struct {
+    const evf_kind *kind;
+    uint32_t width;
+    uint32_t height;
+    uint32_t bins;
+    bool normalize;
+    bool split_polarity;
+    evf_split_rule split_by;
+    double dt_us;
+    double tau_us;
+    int32_t cutoff;
+    evf_backend backend;
+    evf_stack_rules rules;
+    evf_shape shape;
+} evf_tensor_spec;
+
+/* The start of each kind's own state. For one thread at a time; after a failure it may only be
+ * destroyed. */
+typedef struct {
+    evf_tensor_spec spec;
+    uint64_t dropped; /* Events off the sensor. Kinds add to these, and callers reset them. */
+    uint64_t spilled;
+} evf_builder;
+
+/* One window, as a builder is told of it before its events. */
+typedef struct {
+    /* t0, t0 + span and the number of events that will be added, those off the sensor too. No
+     * time lies outside the first two, but a caller may have widened them. */
+    evf_extent extent;
+    /* The tensor: uninitialised, and aligned for its type. NULL when `take_cells` will be used. */
+    void *out;
+    /* For the threads and the polling of a kind that divides one window's work. */
+    const evf_context *context;
+} evf_window_head;
+
+struct evf_kind {
+    const char *name;
+    unsigned takes; /* EVF_TAKES_ bits. */
+    uint32_t default_bins;
+    evf_type type;     /* The default, and the one that it computes in. */
+    bool takes_points; /* Otherwise it is given no `points`, but the nearest pixels. */
+
+    /* Checks the kind's own limits, and sets the shape's rank and sides. */
+    evf_status (*describe)(evf_tensor_spec *spec, evf_error *err);
+    /* `siblings` builders work at once, and share a device's memory. */
+    evf_status (*create)(const evf_tensor_spec *spec, unsigned siblings, evf_builder **builder,
+                         evf_error *err);
+    void (*destroy)(evf_builder *builder);
+
+    evf_status (*begin)(evf_builder *builder, const evf_window_head *window, evf_error *err);
+    /* The next events in order of time, any number of them, read only. ON is p > 0. Where the
+     * chunks are cut changes nothing. */
+    evf_status (*add)(evf_builder *builder, const evf_chunk *chunk, evf_error *err);
+    /* Completes `out`. */
+    evf_status (*take)(evf_builder *builder, evf_error *err);
+
+    /* Optional, for a kind that needs only the bin of each event, so that times need no decoding:
+     * the smallest t - t0 of each bin, and an `add` for events of one bin, with or without t. */
+    void (*bin_starts)(const evf_tensor_spec *spec, uint64_t span_us, uint64_t *starts);
+    evf_status (*add_to_bin)(evf_builder *builder, const evf_events *events, uint32_t bin,
+                             evf_error *err);
+    /* Optional, for one-byte cells: delivers those that are not zero, in place of `take`. */
+    evf_status (*take_cells)(evf_builder *builder, evf_cell_sink sink, void *user, evf_error *err);
+};
+
+/* An unknown name gets the nearest one as a suggestion. */
+evf_status evf_kind_find(const char *name, const evf_kind **kind, evf_error *err);
+
+/* `rules` may be NULL. A field that the kind does not take is EVF_INVALID. */
+evf_status evf_tensor_spec_init(evf_tensor_spec *spec, const evf_tensor_options *options,
+                                const evf_stack_rules *rules, evf_error *err);
+
+/* A kind's builder behind the conversion to `spec->shape.type`, which saturates. Callers use these
+ * in place of the row's functions; `window->out` has the shape's type. */
+evf_status evf_builder_create(const evf_tensor_spec *spec, unsigned siblings, evf_builder **builder,
+                              evf_error *err);
+void evf_builder_destroy(evf_builder *builder);
+evf_status evf_builder_begin(evf_builder *builder, const evf_window_head *window, evf_error *err);
+evf_status evf_builder_add(evf_builder *builder, const evf_chunk *chunk, evf_error *err);
+evf_status evf_builder_take(evf_builder *builder, evf_error *err);
+
+#endif
