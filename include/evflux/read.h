@@ -49,8 +49,12 @@ typedef struct {
     const char *columns;     /* Order of unnamed columns, such as "xypt". */
     evf_time_unit time_unit; /* For text, HDF5 and NumPy. */
     bool shift_time;         /* Shift times as the vendor's software does. */
-    bool mirror_x;           /* AEDAT 2.0: width - 1 - x. */
+    bool mirror_x;           /* x becomes width - 1 - x. The sensor's size must be known. */
     bool mirror_y;
+    /* Text, HDF5 and NumPy: x and y are stored in 1/divider of a pixel. 0: as the file states.
+     * It comes before the next flag, which would lie in the padding of a shorter struct. */
+    uint32_t divider;
+    bool invert_polarity; /* ON becomes OFF, and OFF becomes ON. */
 } evf_open_options;
 
 /* An open recording. Safe to use from several threads at once, and in a forked child. */
@@ -64,7 +68,8 @@ typedef struct {
     const char *details; /* One line on the layout and encoding. Lives as long as the reader. */
 } evf_recording_info;
 
-/* Reads and checks the header; decodes no events. */
+/* Reads and checks the header. Where the file leaves a unit or a layout unsaid, it also looks at a
+ * few events, and warns if they contradict what it takes. */
 EVF_API evf_status evf_reader_open(const char *path, const evf_open_options *options,
                                    const evf_context *context, evf_reader **reader, evf_error *err);
 EVF_API void evf_reader_close(evf_reader *reader);
@@ -80,6 +85,17 @@ typedef struct {
 /* Reads into exactly sized columns, which the caller gives to evf_events_free. */
 EVF_API evf_status evf_reader_read(evf_reader *reader, const evf_read_options *options,
                                    const evf_context *context, evf_events *events, evf_error *err);
+
+/* The positions in the file: its events, with those that reads drop for their coordinates. Some
+ * formats need a pass over the file to count them, once. */
+EVF_API evf_status evf_reader_count(evf_reader *reader, const evf_context *context, uint64_t *count,
+                                    evf_error *err);
+
+/* As evf_reader_read, of the positions [first, end) alone, which must exist. */
+EVF_API evf_status evf_reader_read_positions(evf_reader *reader, uint64_t first, uint64_t end,
+                                             const evf_read_options *options,
+                                             const evf_context *context, evf_events *events,
+                                             evf_error *err);
 
 /* The triggers in `range` (NULL: all), in file order. The caller gives them to evf_free. */
 EVF_API evf_status evf_reader_triggers(evf_reader *reader, const evf_time_range *range,

@@ -121,11 +121,11 @@ evf_status evf_worker_spare(evf_block_worker *worker, size_t count, unsigned col
 }
 
 /* Reads the times, then the other columns from the first to the last row in `span` alone. */
-static evf_status read_rows_in_span(evf_cursor *cursor, const evf_block *block, evf_span span,
+static evf_status read_rows_in_span(evf_cursor *cursor, uint64_t first_row, evf_span span,
                                     evf_events *events, evf_error *err) {
     const evf_source_ops *ops = cursor->source->ops;
     const evf_events times = evf_events_project(events, EVF_COLUMN_T);
-    EVF_TRY(ops->read_rows(cursor, block->first_event, &times, err));
+    EVF_TRY(ops->read_rows(cursor, first_row, &times, err));
     size_t first = 0, end = times.count;
     while (first < end && !span_has(span, times.t[first]))
         first++;
@@ -135,7 +135,24 @@ static evf_status read_rows_in_span(evf_cursor *cursor, const evf_block *block, 
     const evf_events others = evf_events_project(events, ~(unsigned)EVF_COLUMN_T);
     if (others.count == 0 || evf_events_columns(&others) == 0)
         return EVF_OK;
-    return ops->read_rows(cursor, block->first_event + first, &others, err);
+    return ops->read_rows(cursor, first_row + first, &others, err);
+}
+
+/* The piece's positions, or at least those of them that lie in `span`. */
+static evf_status read_positions(evf_cursor *cursor, const evf_piece *piece, evf_span span,
+                                 evf_events *events, evf_error *err) {
+    const evf_block *block = piece->block;
+    const size_t end = block->count - piece->skip_last;
+    if (!cursor->source->ops->read_rows) {
+        EVF_TRY(evf_block_read(cursor, block, events, err));
+        events->count = move_run(events, piece->skip_first, end, 0);
+        return EVF_OK;
+    }
+    const uint64_t first_row = block->first_event + piece->skip_first;
+    events->count = end - piece->skip_first;
+    if (!evf_span_covers(span, block))
+        return read_rows_in_span(cursor, first_row, span, events, err);
+    return events->count ? cursor->source->ops->read_rows(cursor, first_row, events, err) : EVF_OK;
 }
 
 evf_status evf_piece_read(evf_block_worker *worker, evf_span span, evf_piece *piece,
@@ -156,9 +173,7 @@ evf_status evf_piece_read(evf_block_worker *worker, evf_span span, evf_piece *pi
         events.y = events.y ? events.y : spare.y;
     }
     cursor->lost = 0;
-    EVF_TRY(!whole && cursor->source->ops->read_rows
-                ? read_rows_in_span(cursor, block, span, &events, err)
-                : evf_block_read(cursor, block, &events, err));
+    EVF_TRY(read_positions(cursor, piece, span, &events, err));
     if (!whole)
         evf_events_keep_span(&events, span);
     const size_t decoded = events.count;

@@ -47,6 +47,8 @@ typedef struct {
     const evf_block *block;
     evf_events events;
     uint64_t dropped;
+    size_t skip_first; /* The block's positions, at each end, that are not wanted. */
+    size_t skip_last;
 } evf_piece;
 
 /* Decodes the piece's events that lie in `span` and are not lost, and sets their count. Its

@@ -1,5 +1,6 @@
 /* Whole reads and slices. The table gives each block its place in the result, so that threads
  * decode straight into it. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -9,20 +10,41 @@
 
 typedef struct {
     evf_span span;
+    uint64_t first; /* Of the positions that are wanted. */
+    uint64_t end;
     unsigned columns;
     evf_block_team team;
     evf_piece *pieces;
     size_t piece_count;
-    /* Pieces that the span cuts through. They are decoded first, to learn their counts. */
+    /* Pieces that the span or the positions cut through. They are decoded first, to learn their
+     * counts. */
     size_t *cut;
     size_t cut_count;
     evf_events *held; /* By piece: the events of those. */
 } read_job;
 
+static bool touches(const read_job *job, const evf_block *block) {
+    return evf_span_touches(job->span, block) && job->first < job->end &&
+           block->first_event < job->end && block->first_event + block->count > job->first;
+}
+
+static bool covers(const read_job *job, const evf_block *block) {
+    return evf_span_covers(job->span, block) && block->first_event >= job->first &&
+           block->first_event + block->count <= job->end;
+}
+
+static evf_piece piece_of(const read_job *job, const evf_block *block) {
+    const uint64_t end = block->first_event + block->count;
+    return (evf_piece){.block = block,
+                       .events.count = block->count,
+                       .skip_first = EVF_MAX(job->first, block->first_event) - block->first_event,
+                       .skip_last = end - EVF_MIN(job->end, end)};
+}
+
 static evf_status list_pieces(read_job *job, const evf_block_table *table, evf_error *err) {
     size_t count = 0;
     for (size_t i = 0; i < table->count; i++)
-        count += evf_span_touches(job->span, &table->blocks[i]);
+        count += touches(job, &table->blocks[i]);
     job->pieces = calloc(count + 1, sizeof *job->pieces);
     job->held = calloc(count + 1, sizeof *job->held);
     job->cut = calloc(count + 1, sizeof *job->cut);
@@ -30,11 +52,11 @@ static evf_status list_pieces(read_job *job, const evf_block_table *table, evf_e
         return evf_fail_memory(err);
     for (size_t i = 0; i < table->count; i++) {
         const evf_block *block = &table->blocks[i];
-        if (!evf_span_touches(job->span, block))
+        if (!touches(job, block))
             continue;
-        if (!evf_span_covers(job->span, block))
+        if (!covers(job, block))
             job->cut[job->cut_count++] = job->piece_count;
-        job->pieces[job->piece_count++] = (evf_piece){block, {.count = block->count}, 0};
+        job->pieces[job->piece_count++] = piece_of(job, block);
     }
     return EVF_OK;
 }
@@ -55,7 +77,7 @@ static evf_status fill_piece(void *argument, size_t index, evf_block_worker *wor
                              evf_error *err) {
     const read_job *job = argument;
     evf_piece *piece = &job->pieces[index];
-    if (evf_span_covers(job->span, piece->block))
+    if (covers(job, piece->block))
         return evf_piece_read(worker, job->span, piece, err);
     evf_events_copy(&piece->events, &job->held[index]);
     evf_events_free(&job->held[index]);
@@ -95,15 +117,17 @@ static void release_job(read_job *job) {
     free(job->cut);
 }
 
-evf_status evf_reader_read(evf_reader *reader, const evf_read_options *options,
-                           const evf_context *context, evf_events *events, evf_error *err) {
-    *events = (evf_events){0};
+static evf_status read_between(evf_reader *reader, uint64_t first, uint64_t end,
+                               const evf_read_options *options, const evf_context *context,
+                               evf_events *events, evf_error *err) {
     evf_read_options wanted;
     EVF_TRY(evf_copy_read_options(options, &wanted, err));
     const evf_block_table *table = NULL;
     EVF_TRY(evf_reader_table(reader, wanted.range != NULL, context, &table, err));
 
     read_job job = {.span = evf_span_of(wanted.range),
+                    .first = first,
+                    .end = end,
                     .columns = wanted.columns | (wanted.sort ? EVF_COLUMN_T : 0U),
                     .team = evf_block_team_for(evf_reader_source(reader))};
     evf_status status = list_pieces(&job, table, err);
@@ -119,4 +143,23 @@ evf_status evf_reader_read(evf_reader *reader, const evf_read_options *options,
         events->t = NULL;
     }
     return status;
+}
+
+evf_status evf_reader_read(evf_reader *reader, const evf_read_options *options,
+                           const evf_context *context, evf_events *events, evf_error *err) {
+    *events = (evf_events){0};
+    return read_between(reader, 0, UINT64_MAX, options, context, events, err);
+}
+
+evf_status evf_reader_read_positions(evf_reader *reader, uint64_t first, uint64_t end,
+                                     const evf_read_options *options, const evf_context *context,
+                                     evf_events *events, evf_error *err) {
+    *events = (evf_events){0};
+    uint64_t count = 0;
+    EVF_TRY(evf_reader_count(reader, context, &count, err));
+    if (first > end || end > count)
+        return evf_fail(err, EVF_INVALID,
+                        "%s: has %" PRIu64 " events, so none from %" PRIu64 " to %" PRIu64,
+                        evf_reader_source(reader)->file.path, count, first, end);
+    return read_between(reader, first, end, options, context, events, err);
 }

@@ -6,6 +6,9 @@
 #include "formats/detect.h"
 #include "formats/table.h"
 
+_Static_assert(sizeof(void *) != 8 || offsetof(evf_open_options, divider) == 48,
+               "a caller of release 0.1.0 gives 48 bytes, of which the last is padding");
+
 typedef struct {
     evf_trigger *items;
     size_t count;
@@ -93,6 +96,15 @@ evf_status evf_reader_table(evf_reader *reader, bool want_times, const evf_conte
     const evf_stored_table *stored = NULL;
     EVF_TRY(evf_tables_get(&reader->tables, &reader->source, want_times, context, &stored, err));
     *table = &stored->table;
+    return EVF_OK;
+}
+
+evf_status evf_reader_count(evf_reader *reader, const evf_context *context, uint64_t *count,
+                            evf_error *err) {
+    const evf_block_table *table = NULL;
+    *count = 0;
+    EVF_TRY(evf_reader_table(reader, false, context, &table, err));
+    *count = table->event_count;
     return EVF_OK;
 }
 

@@ -126,7 +126,8 @@ static evf_status decode_blocks(evf_stream *self, const evf_context *context, ev
     size_t count = 0, used = 0;
     for (const evf_block *block;
          count < MAX_PIECES && (block = peek_block(self)) && block->count <= room - used;) {
-        self->pieces[count++] = (evf_piece){block, evf_events_view(out, used, 0), 0};
+        self->pieces[count++] =
+            (evf_piece){.block = block, .events = evf_events_view(out, used, 0)};
         used += block->count;
         self->next_block++;
     }
