@@ -32,6 +32,9 @@ typedef struct {
     double tau_us;
     const int32_t *cutoff; /* RVT's stacks; may point to EVF_NO_CUTOFF. */
     evf_backend backend;
+    /* Any representation takes this: the most that a window's last time can be after its first,
+     * or 0 if there is no such bound. A time surface without `bins` takes its slices from it. */
+    uint64_t longest_span_us;
 } evf_tensor_options;
 
 enum {

@@ -11,6 +11,10 @@
 
 typedef struct evf_kind evf_kind;
 
+enum {
+    EVF_MAX_WINDOW_CELLS = 1 << 30
+};
+
 /* The fields of evf_tensor_options that a kind takes. */
 enum {
     EVF_TAKES_BINS = 1 << 0,
@@ -46,19 +50,14 @@ typedef struct {
     evf_split_rule split_by;
     double dt_us;
     double tau_us;
+    uint64_t longest_span_us;
     int32_t cutoff;
     evf_backend backend;
     evf_stack_rules rules;
     evf_shape shape;
+    size_t cells;
+    evf_type computed_type; /* What the kind writes. The wrappers convert it to the shape's. */
 } evf_tensor_spec;
-
-/* The start of each kind's own state. For one thread at a time; after a failure it may only be
- * destroyed. */
-typedef struct {
-    evf_tensor_spec spec;
-    uint64_t dropped; /* Events off the sensor. Kinds add to these, and callers reset them. */
-    uint64_t spilled;
-} evf_builder;
 
 /* One window, as a builder is told of it before its events. */
 typedef struct {
@@ -71,14 +70,29 @@ typedef struct {
     const evf_context *context;
 } evf_window_head;
 
+/* The start of each kind's own state, which evf_builder_create fills in. For one thread at a time;
+ * after a failure it may only be destroyed. */
+typedef struct {
+    evf_tensor_spec spec;
+    uint64_t dropped; /* Events off the sensor. Kinds add to these, and callers reset them. */
+    uint64_t spilled;
+    evf_window_head window; /* The one in hand; its `out` has the computed type. */
+    void *out;              /* These two are the wrappers' own. */
+    void *unconverted;
+} evf_builder;
+
 struct evf_kind {
     const char *name;
-    unsigned takes; /* EVF_TAKES_ bits. */
+    const char *alias; /* Another spelling, or NULL. */
+    unsigned takes;    /* EVF_TAKES_ bits. */
     uint32_t default_bins;
-    evf_type type;     /* The default, and the one that it computes in. */
+    int32_t default_cutoff;
+    bool takes_rules;
+    evf_type type;     /* The default. */
     bool takes_points; /* Otherwise it is given no `points`, but the nearest pixels. */
 
-    /* Checks the kind's own limits, and sets the shape's rank and sides. */
+    /* Checks the kind's own limits, and sets the shape's rank and sides. It may change
+     * `computed_type`, which starts as the row's type. */
     evf_status (*describe)(evf_tensor_spec *spec, evf_error *err);
     /* `siblings` builders work at once, and share a device's memory. */
     evf_status (*create)(const evf_tensor_spec *spec, unsigned siblings, evf_builder **builder,
@@ -100,6 +114,21 @@ struct evf_kind {
     /* Optional, for one-byte cells: delivers those that are not zero, in place of `take`. */
     evf_status (*take_cells)(evf_builder *builder, evf_cell_sink sink, void *user, evf_error *err);
 };
+
+/* For `describe`: (outer, planes, height, width), without the first side if `outer` is 0. */
+static inline void evf_set_planes(evf_tensor_spec *spec, uint64_t outer, uint64_t planes) {
+    const uint64_t sides[] = {outer, planes, spec->height, spec->width};
+    spec->shape.rank = outer ? 4 : 3;
+    for (uint32_t i = 0; i < spec->shape.rank; i++)
+        spec->shape.sides[i] = sides[i + !outer];
+}
+
+/* 0 for a window without events. */
+static inline uint64_t evf_extent_span(const evf_extent *extent) {
+    return extent->last_us > extent->first_us
+               ? (uint64_t)extent->last_us - (uint64_t)extent->first_us
+               : 0;
+}
 
 /* An unknown name gets the nearest one as a suggestion. */
 evf_status evf_kind_find(const char *name, const evf_kind **kind, evf_error *err);
