@@ -59,7 +59,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--recordings", metavar="FILE", nargs="+", default=[], help="EVT2 or EVT3, to stream")
     add("--nmnist", metavar="FILE", help="an N-MNIST sample")
     add("--rvt", metavar="DIR", help="a checkout of RVT")
-    add("--rvt-python", metavar="FILE", help="a Python, 3.11 or later, with RVT's packages")
+    add("--rvt-python", metavar="FILE", help="a Python with RVT's packages")
 
     add = parser.add_argument_group("places").add_argument
     add("--program", type=existing, default="build/evflux", metavar="FILE")
@@ -112,7 +112,7 @@ def choose_jobs(options: argparse.Namespace, scratch: Path) -> dict[str, Callabl
 def new_record(options: argparse.Namespace) -> Json:
     return {
         "schema": 1,
-        "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "started": datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
         "command": ["python", "-m", "bench", *sys.argv[1:]],
         "environment": provenance.environment(),
         "seed": generate.SEED,

@@ -97,7 +97,7 @@ def write_labels(path: Path, profile: Profile, duration_us: int) -> None:
     labels = np.zeros(
         (len(times), OBJECTS), [*fields, ("track_id", "u4"), ("class_confidence", "f4")]
     )
-    for row, time in zip(labels, times, strict=True):
+    for row, time in zip(labels, times):
         corner, size = boxes_at(float(time), *SENSORS[profile.dataset])
         row["t"], (row["x"], row["y"]), (row["w"], row["h"]) = time, corner.T, size.T
     labels["track_id"], labels["class_confidence"] = np.arange(OBJECTS), 1

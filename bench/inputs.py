@@ -1,5 +1,7 @@
 """The benchmark's inputs. Generated and converted files are made on first use, and kept."""
 
+from __future__ import annotations
+
 import functools
 import hashlib
 import json
@@ -30,7 +32,7 @@ class Workload:
     sequences: tuple[str, ...]
 
     @classmethod
-    def find(cls, folder: Path) -> "Workload":
+    def find(cls, folder: Path) -> Workload:
         folder = folder / "val" if (folder / "val").is_dir() else folder
         for dataset, suffix in generate.EVENT_SUFFIXES.items():
             if names := sorted(

@@ -1,5 +1,7 @@
 """Measured memory: the process, the machine and an NVIDIA card. What has no counter is None."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import resource

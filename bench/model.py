@@ -1,16 +1,18 @@
 """What a benchmark is made of: a job has rows, and each row sets up a task in a fresh process."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Json: TypeAlias = dict[str, Any]
+Array = NDArray[Any]
+Json = dict[str, Any]
 # An output comes in blocks of named parts. The blocks of one name join along the first axis.
-Blocks: TypeAlias = Iterable[Mapping[str, Array]]
+Blocks = Iterable[Mapping[str, Array]]
 
 
 class UnavailableError(Exception):

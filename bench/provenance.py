@@ -1,5 +1,7 @@
 """Labels that say what was measured: the code, the machine, the versions and the inputs."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import hashlib
@@ -41,9 +43,11 @@ def output_of(*command: str | Path) -> str | None:
 
 @functools.cache
 def describe_file(path: Path) -> Json:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest}
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest.hexdigest()}
 
 
 def repository(folder: Path) -> Json:

@@ -1,5 +1,7 @@
 """Records as Markdown tables and an SVG chart."""
 
+from __future__ import annotations
+
 import math
 import re
 import statistics

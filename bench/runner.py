@@ -1,5 +1,7 @@
 """Runs a job's rows in turn, each time in a fresh process, and keeps times only after parity."""
 
+from __future__ import annotations
+
 import json
 import os
 import pickle

@@ -1,5 +1,7 @@
 """The project's goals, each a comparison of rows of one job in one run."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 

@@ -1,5 +1,7 @@
 """Reading RVT's output trees through stock h5py, and RVT's histogram in plain NumPy."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -92,7 +94,7 @@ def histogram(t: Array, x: Array, y: Array, p: Array, width: int, height: int) -
 def compute_windows(workload: Workload, sequence: str, grid: Array) -> Iterator[Array]:
     with h5py.File(workload.events(sequence)) as file:
         events = file["events"]
-        for start, end in zip(*window_bounds(events["t"], grid), strict=True):
+        for start, end in zip(*window_bounds(events["t"], grid)):
             t, x, y, p = (events[name][start:end].astype(np.int64) for name in "txyp")
             window = histogram(t, x, y, p, *workload.sensor)
             yield window[:, 1::2, 1::2] if workload.dataset == "gen4" else window

@@ -3,6 +3,8 @@
 Reads FOLDER/request.pickle and writes FOLDER/result.json.
 """
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -53,7 +55,7 @@ def largest_difference(array: Array, saved: Path) -> float | None:
     reference = np.load(saved, mmap_mode="r")
     if reference.shape != array.shape:
         return None
-    pairs = zip(array, reference, strict=True)
+    pairs = zip(array, reference)
     largest = float(np.max([np.abs(ours - theirs).max() for ours, theirs in pairs]))
     return largest if np.isfinite(largest) else None
 

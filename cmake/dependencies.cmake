@@ -58,6 +58,8 @@ evflux_find_library(evflux_dependencies libdeflate libdeflate libdeflate.h defla
 evflux_find_library(evflux_dependencies zlib zlib zlib.h z)
 evflux_find_library(evflux_dependencies yaml yaml-0.1 yaml.h yaml)
 evflux_find_library(evflux_dependencies png libpng png.h png16 png)
+evflux_find_library(evflux_dependencies sqlite sqlite3 sqlite3.h sqlite3)
+evflux_find_library(evflux_dependencies bzip2 bzip2 bzlib.h bz2)
 target_link_libraries(evflux_dependencies INTERFACE -pthread m ${CMAKE_DL_LIBS})
 if(EVFLUX_TESTS)
   add_library(evflux_cmocka INTERFACE)

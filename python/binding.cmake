@@ -5,9 +5,9 @@ if(NOT EVFLUX_PYTHON)
   return()
 endif()
 
-find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+find_package(Python 3.9 COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
-  message(FATAL_ERROR "The Python package needs Python 3.11 or later with its headers:\n"
+  message(FATAL_ERROR "The Python package needs Python 3.9 or later with its headers:\n"
                       "  sudo apt-get install python3-dev")
 endif()
 
@@ -24,9 +24,15 @@ endforeach()
 file(CONFIGURE OUTPUT generated/topics.inc CONTENT "${topic_list}")
 
 add_library(evflux_python MODULE ${binding_sources})
-set_target_properties(evflux_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
+set_target_properties(evflux_python PROPERTIES PREFIX "" OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY ${package_folder})
-target_compile_definitions(evflux_python PRIVATE Py_LIMITED_API=0x030B0000)
+# The limited API has had Py_buffer since 3.11.
+if(Python_VERSION VERSION_GREATER_EQUAL 3.11)
+  target_compile_definitions(evflux_python PRIVATE Py_LIMITED_API=0x030B0000)
+  set_target_properties(evflux_python PROPERTIES SUFFIX .abi3.so)
+else()
+  set_target_properties(evflux_python PROPERTIES SUFFIX .${Python_SOABI}.so)
+endif()
 target_include_directories(evflux_python PRIVATE ${PROJECT_SOURCE_DIR}/src
                            ${PROJECT_BINARY_DIR}/generated)
 target_include_directories(evflux_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})

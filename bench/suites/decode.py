@@ -43,7 +43,7 @@ def columns(events: Any) -> dict[str, Array]:
 def raw_columns(events: Any) -> list[Array]:
     if isinstance(events, np.ndarray) and events.ndim == 2:  # eventcv
         return [events[:, index] for index in (2, 0, 1, 3)]
-    if isinstance(events, np.ndarray | dict):
+    if isinstance(events, (np.ndarray, dict)):
         return [events[name] for name in "txyp"]
     if hasattr(events, "get_column"):
         return [events[name].to_numpy() for name in ("t", "x", "y", "polarity")]

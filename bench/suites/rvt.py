@@ -1,5 +1,7 @@
 """RVT preprocessing, from event files and labels to files of stacked histograms."""
 
+from __future__ import annotations
+
 import ast
 import importlib
 import json

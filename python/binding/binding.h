@@ -12,6 +12,25 @@
 
 #include "evflux.h"
 
+/* What Python 3.9 lacks. */
+#if PY_VERSION_HEX < 0x030A0000
+#define Py_TPFLAGS_DISALLOW_INSTANTIATION 0
+
+static inline PyObject *Py_XNewRef(PyObject *object) {
+    Py_XINCREF(object);
+    return object;
+}
+
+static inline PyObject *Py_NewRef(PyObject *object) {
+    Py_INCREF(object);
+    return object;
+}
+
+static inline int PyModule_AddObjectRef(PyObject *module, const char *name, PyObject *value) {
+    return value ? PyObject_SetAttrString(module, name, value) : -1;
+}
+#endif
+
 #define PY_TOPIC(name) extern PyMethodDef py_##name##_methods[];
 #include "topics.inc"
 #undef PY_TOPIC

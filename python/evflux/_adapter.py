@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from evflux.errors import ArgumentError, ArgumentTypeError
 if TYPE_CHECKING:
     import polars as pl
     from numpy.typing import ArrayLike, NDArray
+    from typing_extensions import TypeAlias
 
 
 class ArrowStream(Protocol):
@@ -44,7 +45,7 @@ def as_events(
         return source
     if isinstance(source, np.ndarray) and source.dtype.names:
         return _from_table(source.dtype.names, source.__getitem__, threads, exact, optional)
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, (str, os.PathLike)):
         return read(source, threads=threads)
     if isinstance(source, Recording):
         return source.slice(threads=threads)
@@ -74,7 +75,7 @@ def _from_table(
 def _frame_columns(source: Any) -> tuple[list[str], Callable[[str], NDArray[Any]]]:
     # Polars hangs in a forked child, so neither import nor use it for another library's table.
     arrow = sys.modules.get("pyarrow")
-    if arrow and isinstance(source, arrow.Table | arrow.RecordBatch):
+    if arrow and isinstance(source, (arrow.Table, arrow.RecordBatch)):
         return source.schema.names, lambda name: _from_arrow(source.column(name), name)
     polars = sys.modules.get("polars")
     if polars and isinstance(source, polars.LazyFrame):

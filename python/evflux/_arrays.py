@@ -57,7 +57,7 @@ def time_edge(value: float, name: str) -> int:
     """The first whole microsecond that is not before `value`, within int64."""
     if isinstance(value, np.generic):
         value = value.item()
-    if not isinstance(value, int | float):
+    if not isinstance(value, (int, float)):
         raise ArgumentTypeError(f"{name} must be a number of microseconds, not {value!r}")
     if isinstance(value, float) and math.isnan(value):
         raise ArgumentError(f"{name} is NaN")

@@ -150,7 +150,6 @@ def from_native(
 ) -> Events:
     """Events on the four columns that the binding returned."""
     t, x, y, p = (
-        _arrays.view(memory or b"", dtype)
-        for memory, dtype in zip(columns, _columns.DTYPES, strict=True)
+        _arrays.view(memory or b"", dtype) for memory, dtype in zip(columns, _columns.DTYPES)
     )
     return from_arrays((t, x, y, p), width, height, triggers)

@@ -56,9 +56,9 @@ def _within_int16(columns: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[A
 
 def lazy(source: EventsLike) -> pl.LazyFrame:
     """A Polars frame with its own columns, and anything else in the schema of `load_events`."""
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+    if isinstance(source, (pl.DataFrame, pl.LazyFrame)):
         return source.lazy()
-    if isinstance(source, str | os.PathLike | Recording):
+    if isinstance(source, (str, os.PathLike, Recording)):
         from evflux._scan import load_events
 
         return load_events(source)

@@ -72,7 +72,7 @@ def select(source: Any, choose: Callable[[Events], NDArray[np.bool_]]) -> Any:
         return {name: np.asarray(column)[mask] for name, column in source.items()}
     arrow = sys.modules.get("pyarrow")
     if (polars and isinstance(source, polars.DataFrame)) or (
-        arrow and isinstance(source, arrow.Table | arrow.RecordBatch)
+        arrow and isinstance(source, (arrow.Table, arrow.RecordBatch))
     ):
         return source.filter(mask)
     return events[mask]

@@ -35,27 +35,36 @@ def time_bounds(predicate: pl.Expr | None) -> Bounds:
         return Bounds()
 
 
+def _at(node: Any, *path: str | int) -> Any:
+    """What these keys and indices lead to, or None where the tree has another shape."""
+    for step in path:
+        if isinstance(node, dict):
+            node = node.get(step)
+        elif isinstance(node, list) and isinstance(step, int) and step < len(node):
+            node = node[step]
+        else:
+            return None
+    return node
+
+
 def _bounds(node: Any) -> Bounds:
-    match node:
-        case {"BinaryExpr": {"left": left, "op": "And" | "LogicalAnd", "right": right}}:
-            return _both(_bounds(left), _bounds(right))
-        case {"BinaryExpr": {"left": left, "op": "Or" | "LogicalOr", "right": right}}:
-            a, b = _bounds(left), _bounds(right)
-            return Bounds(min(a.start, b.start), max(a.end, b.end))
-        case {"BinaryExpr": {"left": left, "op": str(op), "right": right}} if op in _MIRRORED:
-            if _is_time(left):
-                return _compare(op, right)
-            return _compare(_MIRRORED[op], left) if _is_time(right) else Bounds()
-        case {
-            "Function": {
-                "input": [value, low, high],
-                "function": {"Boolean": {"IsBetween": {"closed": closed}}},
-            }
-        } if _is_time(value) and closed in ("Both", "Left", "Right", "None"):
-            return _both(
-                _compare("GtEq" if closed in ("Both", "Left") else "Gt", low),
-                _compare("LtEq" if closed in ("Both", "Right") else "Lt", high),
-            )
+    left, op, right = (_at(node, "BinaryExpr", part) for part in ("left", "op", "right"))
+    if op in ("And", "LogicalAnd"):
+        return _both(_bounds(left), _bounds(right))
+    if op in ("Or", "LogicalOr"):
+        a, b = _bounds(left), _bounds(right)
+        return Bounds(min(a.start, b.start), max(a.end, b.end))
+    if isinstance(op, str) and op in _MIRRORED:
+        if _is_time(left):
+            return _compare(op, right)
+        return _compare(_MIRRORED[op], left) if _is_time(right) else Bounds()
+    value, low, high = (_at(node, "Function", "input", index) for index in range(3))
+    closed = _at(node, "Function", "function", "Boolean", "IsBetween", "closed")
+    if closed in ("Both", "Left", "Right", "None") and _is_time(value):
+        return _both(
+            _compare("GtEq" if closed in ("Both", "Left") else "Gt", low),
+            _compare("LtEq" if closed in ("Both", "Right") else "Lt", high),
+        )
     return Bounds()
 
 
@@ -74,27 +83,22 @@ def _compare(op: str, literal: Any) -> Bounds:
 
 def _is_time(node: Any) -> bool:
     """Whether this is the column t, as a Duration or as its microseconds."""
-    match node:
-        case {"Column": "t"}:
-            return True
-        case {"Cast": {"expr": {"Column": "t"}, "dtype": "Int64" | {"Literal": "Int64"}}}:
-            return True
-        case {"Function": {"input": [{"Column": "t"}], "function": {"TemporalExpr": function}}}:
-            return function in ("TotalMicroseconds", {"TotalMicroseconds": {"fractional": False}})
-    return False
+    column = {"Column": "t"}
+    if _at(node, "Cast", "expr") == column:
+        return _at(node, "Cast", "dtype") in ("Int64", {"Literal": "Int64"})
+    if _at(node, "Function", "input") == [column]:
+        function = _at(node, "Function", "function", "TemporalExpr")
+        return function in ("TotalMicroseconds", {"TotalMicroseconds": {"fractional": False}})
+    return bool(node == column)
 
 
 def _microseconds(node: Any) -> int | None:
-    match node:
-        case (
-            {"Alias": [inner, _]}
-            | {"Literal": {"Scalar": {"value": inner}}}
-            | {"Literal": {"Scalar": inner}}
-        ):
+    for wrapper in (("Alias", 0), ("Literal", "Scalar", "value"), ("Literal", "Scalar")):
+        if (inner := _at(node, *wrapper)) is not None:
             return _microseconds(inner)
-        case {"Duration": [int(value), "Microseconds"]}:
-            return value
-        case dict() if len(node) == 1 and node.keys() <= _INTEGER_TYPES:
-            (number,) = node.values()
-            return number if isinstance(number, int) else None
-    return None
+    number = None
+    if _at(node, "Duration", 1) == "Microseconds":
+        number = _at(node, "Duration", 0)
+    elif isinstance(node, dict) and len(node) == 1 and node.keys() <= _INTEGER_TYPES:
+        (number,) = node.values()
+    return number if isinstance(number, int) else None

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Union
 
 from evflux import _arrays
 from evflux._events import TRIGGER_DTYPE, Events, from_native
@@ -16,10 +16,11 @@ from evflux.errors import ArgumentError, ArgumentTypeError, FileError
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+    from typing_extensions import Self, TypeAlias, Unpack
 
     from evflux._native import Columns, TimeRange
 
-PathLike: TypeAlias = str | os.PathLike[str]
+PathLike: TypeAlias = Union[str, os.PathLike[str]]
 
 ALL_COLUMNS = 15
 TIME_UNITS = ("auto", "s", "ms", "us", "ns")  # By the values of evf_time_unit.
@@ -51,7 +52,7 @@ class Detection(NamedTuple):
 
 def absolute_path(path: PathLike) -> str:
     """A path that still holds in a worker with another working directory."""
-    if not isinstance(path, str | bytes | os.PathLike):
+    if not isinstance(path, (str, bytes, os.PathLike)):
         raise ArgumentTypeError(f"expected a path, not {type(path).__name__}")
     name = os.fsdecode(path)
     # Unlike abspath, this leaves "link/.." to the system.

@@ -66,7 +66,7 @@ def bin_count(value: int, name: str) -> int:
 
 def number(value: object, name: str) -> float:
     # The check against the abstract class is slow, so try the usual types first.
-    if not isinstance(value, int | float | numbers.Real):
+    if not isinstance(value, (int, float, numbers.Real)):
         raise ArgumentTypeError(f"{name} must be a number, not {value!r}")
     try:
         return float(value)
@@ -135,7 +135,7 @@ def fields(events: EventsLike, threads: int | None, optional: str = "") -> Field
 
 def source(events: EventsLike, threads: int | None) -> object:
     """`events` for the binding. A recording stays on disk."""
-    if isinstance(events, str | os.PathLike):
+    if isinstance(events, (str, os.PathLike)):
         events = Recording(events)
     return events.handle if isinstance(events, Recording) else fields(events, threads)
 

@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from evflux.errors import ArgumentError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
+    from typing_extensions import Self
 
 _BATCH_EVENTS = 1 << 20
 
@@ -124,7 +125,7 @@ def save_events(
 
     The arguments are those of `Writer`. A path or a `Recording` is copied in constant memory.
     """
-    source = Recording(events) if isinstance(events, str | os.PathLike) else events
+    source = Recording(events) if isinstance(events, (str, os.PathLike)) else events
     if isinstance(source, Recording):
         triggers, batches = source.triggers(), source.batches(_BATCH_EVENTS, threads=threads)
     else:

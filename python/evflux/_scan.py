@@ -7,7 +7,7 @@ import datetime
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -20,6 +20,8 @@ from evflux._recording import OpenOptions, PathLike, Recording, stream_columns
 from evflux.errors import ArgumentError
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from evflux._native import Columns, TimeRange
 
 _NAMES = ("t", "x", "y", "polarity")  # In the order of the library's columns and their bits.
@@ -82,7 +84,7 @@ class _Source:
         for batch in batches:
             columns = {
                 name: _arrays.view(memory or b"", dtype)
-                for name, memory, dtype in zip(_NAMES, batch, _columns.DTYPES, strict=True)
+                for name, memory, dtype in zip(_NAMES, batch, _columns.DTYPES)
                 if name in names
             }
             yield _frames.from_columns(columns, known_to_fit=narrow)

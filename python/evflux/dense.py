@@ -164,7 +164,7 @@ def _stack(
         _represent.check_out(out, shape)
     direct = out is not None and wanted == computed and out.flags.carray
     result = out if out is not None and direct else _arrays.empty(shape, computed)
-    if isinstance(events, str | os.PathLike):
+    if isinstance(events, (str, os.PathLike)):
         events = Recording(events)
     if isinstance(events, Recording) and edges:
         events = events.slice(*edges, threads=threads)

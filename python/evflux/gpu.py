@@ -6,13 +6,14 @@ import copy
 import functools
 import importlib
 import threading
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from evflux.errors import ArgumentError, BackendError, warn
 
 if TYPE_CHECKING:
     import polars as pl
     from polars._typing import EngineType
+    from typing_extensions import TypeAlias
 
 __all__ = ["Engine", "FallbackWarning", "check_engine", "collect", "managed_engine"]
 

@@ -7,7 +7,6 @@ plan of Polars expressions on that engine, with the same result.
 
 from __future__ import annotations
 
-import itertools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -111,7 +110,7 @@ def _rows(events: EventsLike, options: _represent.Options, engine: gpu.Engine) -
     columns = represent.rows(_represent.source(events, None), options, None)
     return pl.DataFrame(
         pl.Series(name, _arrays.view(memory, dtype))
-        for (name, dtype), memory in zip(_ROW_TYPES.items(), columns, strict=True)
+        for (name, dtype), memory in zip(_ROW_TYPES.items(), columns)
         if memory is not None
     )
 
@@ -163,7 +162,7 @@ def densify_time_surface(
     ends = (_column(df, "slice") + 1.0) * dt
     np.maximum.at(dense.reshape(-1), cells, np.exp((offsets - ends) / tau))
     decay = math.exp(-dt / tau)
-    for earlier, later in itertools.pairwise(dense):
+    for earlier, later in zip(dense, dense[1:]):
         np.maximum(later, earlier * decay, out=later)
     return dense
 
@@ -189,7 +188,7 @@ def _flat_cells(
     df: pl.DataFrame, slice_name: str, shape: tuple[int, ...], *, has_polarity: bool = True
 ) -> NDArray[np.int64]:
     cells = np.zeros(df.height, np.int64)
-    for name, size in zip((slice_name, "polarity", "y", "x"), shape, strict=True):
+    for name, size in zip((slice_name, "polarity", "y", "x"), shape):
         if name == "polarity" and not has_polarity:
             continue
         index = _column(df, name)

@@ -154,7 +154,7 @@ class RefractoryPeriod:
 
     @staticmethod
     def get_params(delta: float | Sequence[float]) -> float:
-        if not isinstance(delta, tuple | list):
+        if not isinstance(delta, (tuple, list)):
             return _represent.number(delta, "delta")
         least, most = delta
         # The global generator, which tonic's users and DataLoader workers seed.

@@ -36,7 +36,7 @@ def as_matrix(events, order, dtype):
 
 
 def add_columns(file, events, group="events", names="txyp", dtypes=None, **options):
-    for role, name in zip("txyp", names, strict=True):
+    for role, name in zip("txyp", names):
         dtype = (dtypes or {}).get(role, DTYPES[role])
         file.create_dataset(f"{group}/{name}", data=events[role].astype(dtype), **options)
 

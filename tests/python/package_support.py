@@ -38,7 +38,7 @@ def write_dat(path, records, width=64, height=48):
 def as_records(events):
     """`evflux.Events`, or a frame in the schema of `load_events`."""
     records = np.empty(len(events), RECORD)
-    for name, column in zip("txyp", ("t", "x", "y", "polarity"), strict=True):
+    for name, column in zip("txyp", ("t", "x", "y", "polarity")):
         is_frame = hasattr(events, "schema")
         records[name] = events[column].to_physical() if is_frame else getattr(events, name)
     return records

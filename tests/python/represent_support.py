@@ -26,7 +26,7 @@ def records(*rows):
 def random_events(count=2000, span=100_000, seed=0, size=SIZE):
     rng = np.random.default_rng(seed)
     events = np.zeros(count, TONIC)
-    for name, limit in zip("xyp", size, strict=True):
+    for name, limit in zip("xyp", size):
         events[name] = rng.integers(limit, size=count)
     events["t"] = np.sort(rng.integers(span, size=count))
     return events

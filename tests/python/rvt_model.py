@@ -78,7 +78,7 @@ def windows(events, grid, width, height, *, bins=10, cutoff=10, mixed=False, dur
     on = (events["p"] > 0).astype("i8")
     planes = bins if mixed else 2 * bins
     result = np.zeros((len(grid), planes, height, width), "i8")
-    for window, end in zip(result, grid, strict=True):
+    for window, end in zip(result, grid):
         stop = np.searchsorted(t, end, "right")
         s = slice(max(stop - count, 0) if count else np.searchsorted(t, end - duration_us), stop)
         if s.start == s.stop:

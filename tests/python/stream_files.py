@@ -7,14 +7,14 @@ import numpy as np
 
 def rows_of(events):
     columns = (events.t, events.x, events.y, events.p)
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+    return list(zip(*(column.tolist() for column in columns)))
 
 
 def model_evt2(heads, masks=None):
     """Return events and triggers. With masks, the words are EVT2.1's."""
     wrap_fall = 2**28 - (157 if masks is None else 1)
     events, triggers, high, wraps = [], [], None, 0
-    for head, mask in zip(heads, masks or [1] * len(heads), strict=True):
+    for head, mask in zip(heads, masks or [1] * len(heads)):
         kind, body = divmod(head, 2**28)
         if kind == 8:
             wraps += high is not None and high - body >= wrap_fall

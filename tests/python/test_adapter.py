@@ -26,7 +26,7 @@ NUMBER_TYPES = ["i1", "<i2", ">i2", "<i4", "<i8", "u1", "<u2", "<u4", "<u8", ">u
     signed=st.booleans(),
 )
 def test_structured_arrays_of_any_layout(types, order, align, step, count, signed):
-    type_of = dict(zip("txyp", types, strict=True))
+    type_of = dict(zip("txyp", types))
     array = np.zeros(count, np.dtype([(name, type_of[name]) for name in order], align=align))
     for name in "txy":
         array[name] = RECORDS[name][:count]
@@ -55,9 +55,7 @@ def test_a_stated_byte_order_as_h5py_gives_it():
 def test_columns_of_the_right_type_are_shared():
     t, x, y, p = (RECORDS[name].copy() for name in "txyp")
     events = evflux.Events(t, x, y.view(np.int16), p)
-    for ours, given_column in zip(
-        (events.t, events.x, events.y, events.p), (t, x, y, p), strict=True
-    ):
+    for ours, given_column in zip((events.t, events.x, events.y, events.p), (t, x, y, p)):
         assert np.shares_memory(ours, given_column)
 
 

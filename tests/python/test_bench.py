@@ -115,7 +115,7 @@ def test_numpy_reference_equals_rvt(test_data, dataset, monkeypatch):
         for window in trees.compute_windows(workload, sequence.name, trees.grid_of(sequence))
     ]
     assert len(computed) == len(expected) > 0
-    for window, block in zip(computed, expected, strict=True):
+    for window, block in zip(computed, expected):
         assert np.array_equal(window, block["windows"][0])
 
 

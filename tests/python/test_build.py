@@ -94,7 +94,7 @@ def test_each_header_compiles_alone(prefix, tmp_path, compiler):
     headers = [path.relative_to(prefix / "include") for path in prefix.rglob("*.h")]
     assert len(headers) == len(list((ROOT / "include").rglob("*.h")))
     sources = [tmp_path / f"{header.stem}.c" for header in headers]
-    for header, source in zip(headers, sources, strict=True):
+    for header, source in zip(headers, sources):
         source.write_text(f"#include <{header}>\n#include <{header}>\n")
     strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsyntax-only"]
     run(*compiler, *strict, f"-I{prefix}/include", *sources)

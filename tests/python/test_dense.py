@@ -78,7 +78,7 @@ def test_no_events_one_event_and_no_span(build):
             expected[0, 1, 1, 2] = np.exp(-7000.3 / 20_000)
         else:
             planes = {"voxel_grid": (0, 0), "event_frame": (0, 1), "stacked_histogram": (10,)}
-            expected[*planes.get(name, (slice(None),)), 1, 2] = count
+            expected[(*planes.get(name, (slice(None),)), 1, 2)] = count
         assert_allclose(result, expected, rtol=1e-6)
 
 

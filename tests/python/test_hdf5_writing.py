@@ -29,7 +29,7 @@ def expected_index(t):
     u = t - t[0]
     slots, firsts = np.unique(u // 2000, return_index=True)
     rows = firsts[np.searchsorted(slots, np.arange(1, slots[-1] + 2)) - 1]
-    return [(0, -1), *zip(rows.tolist(), u[rows].tolist(), strict=True)]
+    return [(0, -1), *zip(rows.tolist(), u[rows].tolist())]
 
 
 @pytest.mark.parametrize("count", [0, 1, 65_536, 600_001])

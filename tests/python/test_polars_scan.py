@@ -23,7 +23,7 @@ def us(count):
 
 
 def frame_of(records):
-    columns = dict(zip(SCHEMA, (records[name].copy() for name in "xytp"), strict=True))
+    columns = dict(zip(SCHEMA, (records[name].copy() for name in "xytp")))
     return pl.DataFrame(columns).cast(SCHEMA)
 
 

@@ -105,7 +105,7 @@ def leftovers(folder):
 def test_a_sheet_shows_boxes_on_their_objects(cli, tmp_path, start):
     out = tmp_path / "out.png"
     assert "5 frames, 5 boxes" in cli("render", write_scene(tmp_path, start), out).stdout
-    for window, frame in zip(range(1, 10, 2), tiles(out, 5, 3), strict=True):
+    for window, frame in zip(range(1, 10, 2), tiles(out, 5, 3)):
         assert_square(frame, window)
         assert_box(frame, window)
 
@@ -122,7 +122,7 @@ def test_csv_labels_and_other_formats_give_the_same_frames(cli, scene, tmp_path)
 def test_frames_without_labels_are_spread_over_the_range(cli, scene, tmp_path):
     flags = ["--no-boxes", "--t-start", 0.1, "--t-end", 0.4, "--frames", 2, "--sheet-columns", 1]
     cli("render", scene, tmp_path / "out.png", *flags)
-    for window, frame in zip((3, 6), tiles(tmp_path / "out.png", 2, 1), strict=True):
+    for window, frame in zip((3, 6), tiles(tmp_path / "out.png", 2, 1)):
         assert_square(frame, window)
         assert not mask(frame, CLASSES).any()
 

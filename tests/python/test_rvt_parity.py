@@ -28,7 +28,7 @@ def test_reference_cases(cli, test_data, tmp_path, dataset):
 
 def write_yaml(folder, representation, extraction, box_filter):
     paths = [folder / f"{name}.yaml" for name in "abc"]
-    for path, text in zip(paths, (representation, extraction, box_filter), strict=True):
+    for path, text in zip(paths, (representation, extraction, box_filter)):
         path.write_text(text)
     return paths
 

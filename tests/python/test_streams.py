@@ -109,7 +109,7 @@ def test_dat_unwraps_across_blocks(tmp_path):
     x, y, p = t % 16384, t % 9001, t % 2
     path = tmp_path / "headerless.dat"
     path.write_bytes((t % 2**32 | (x | y << 14 | p << 28) << 32).astype("<u8").tobytes())
-    rows = list(zip(t.tolist(), x.tolist(), y.tolist(), (2 * p - 1).tolist(), strict=True))
+    rows = list(zip(t.tolist(), x.tolist(), y.tolist(), (2 * p - 1).tolist()))
     assert_equals_model(path, (rows, []))
 
     damaged = bytearray(path.read_bytes())

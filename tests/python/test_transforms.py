@@ -75,8 +75,7 @@ def test_frames_by_time_window(events, window, share, incomplete, data):
     nearby = st.one_of(st.none(), st.integers(-500, 500), st.floats(-500, 500))
     shifts = data.draw(st.tuples(nearby, nearby))
     start, end = (
-        None if shift is None else int(t) + shift
-        for t, shift in zip(events["t"][[0, -1]], shifts, strict=True)
+        None if shift is None else int(t) + shift for t, shift in zip(events["t"][[0, -1]], shifts)
     )
     options = {"overlap": window * share, "include_incomplete": incomplete}
     options |= {"start_time": start, "end_time": end}

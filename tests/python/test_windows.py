@@ -123,7 +123,7 @@ def test_live_bytes_equal_the_file(tmp_path):
     live = LiveWindows("custom", start_us=0, **SMALL)
     data = path.read_bytes()
     closed = [w for first in range(0, len(data), 999) for w in live.push(data[first : first + 999])]
-    ends, arrays = zip(*closed, *live.flush(), strict=True)
+    ends, arrays = zip(*closed, *live.flush())
     assert ends == tuple(range(50_000, 1_000_001, 50_000))
     assert np.array_equal(arrays, Windows(path, ends, "custom")[:])
 

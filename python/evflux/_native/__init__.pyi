@@ -1,6 +1,8 @@
 """The C library. Each python/binding/topic_NAME.c is the module NAME, with its stub beside this."""
 
-from typing import TypeAlias, final
+from typing import final
+
+from typing_extensions import TypeAlias
 
 version: str
 

@@ -1,5 +1,7 @@
 from collections.abc import Mapping
-from typing import NewType, TypeAlias
+from typing import NewType
+
+from typing_extensions import TypeAlias
 
 from evflux._native import Columns, Memory, TimeRange
 

@@ -1,7 +1,8 @@
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import TypeAlias
 
 from evflux._events import Events
 from evflux._native import Memory, TimeRange

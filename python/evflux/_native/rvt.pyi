@@ -1,5 +1,7 @@
 from collections.abc import Callable
-from typing import Any, NewType, TypeAlias
+from typing import Any, NewType
+
+from typing_extensions import TypeAlias
 
 from evflux._native import Memory
 from evflux.rvt._config import Job

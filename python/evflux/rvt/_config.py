@@ -73,15 +73,16 @@ class Settings:
 
 
 def _text(value: object) -> str:
-    match value.item() if isinstance(value, np.generic) else value:
-        case bool(switch):
-            return "true" if switch else "false"
-        case float(number):
-            return np.format_float_positional(number, trim="-")
-        case Mapping() as classes:
-            return ",".join(f"{source}:{target}" for source, target in classes.items())
-        case (index, count):
-            return f"{index}/{count}"
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim="-")
+    if isinstance(value, Mapping):
+        return ",".join(f"{source}:{target}" for source, target in value.items())
+    if isinstance(value, (tuple, list)) and len(value) == 2:
+        return f"{value[0]}/{value[1]}"
     return str(value)
 
 
@@ -91,7 +92,7 @@ def encoded(path: PathLike | None) -> bytes | None:
 
 def as_grid(times: ArrayLike | PathLike) -> NDArray[np.int64]:
     """A read-only copy of window ends, which may also come as the path of a .npy file."""
-    if isinstance(times, str | os.PathLike):
+    if isinstance(times, (str, os.PathLike)):
         grid = _arrays.view(native.load_grid(os.fsencode(absolute_path(times))), np.int64)
     else:
         given = np.asarray(times)

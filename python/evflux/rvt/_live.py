@@ -114,4 +114,4 @@ def _time(value: float, name: str) -> int:
 def _holds_bytes(data: object) -> bool:
     if isinstance(data, np.ndarray):
         return data.ndim == 1 and data.dtype.kind == "u"
-    return isinstance(data, bytes | bytearray | memoryview)
+    return isinstance(data, (bytes, bytearray, memoryview))
