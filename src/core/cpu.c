@@ -1,10 +1,9 @@
 #include "core/cpu.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/os/system.h"
 #include "core/util.h"
 
 enum {
@@ -40,11 +39,5 @@ void evf_cpu_allow_avx2(bool allowed) {
 }
 
 unsigned evf_cpu_count(void) {
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (unsigned)CPU_COUNT(&allowed);
-#endif
-    const long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (unsigned)online : 1;
+    return evf_os_cpu_count();
 }

@@ -1,98 +1,78 @@
 #include "core/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/random.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "core/os/system.h"
 #include "core/util.h"
 
 static evf_status describe(evf_file *file, int fd, const char *path, evf_error *err) {
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return evf_fail_os(err, errno, "%s", path);
-    if (S_ISDIR(status.st_mode)) {
+    evf_os_info info;
+    const int cause = evf_os_stat_open(fd, &info);
+    if (cause)
+        return evf_fail_os(err, cause, "%s", path);
+    if (info.kind == EVF_OS_FOLDER) {
         evf_error_set(err, EVF_IO, 0, "%s: is a folder (directory), not a file", path);
         if (err)
             err->os_error = EISDIR;
         return EVF_IO;
     }
-    if (!S_ISREG(status.st_mode))
+    if (info.kind != EVF_OS_FILE)
         return evf_fail(err, EVF_UNSUPPORTED, "%s: is not a regular file", path);
-    *file = (evf_file){fd, (uint64_t)status.st_size, strdup(path)};
+    *file = (evf_file){fd, info.size, strdup(path)};
     return file->path ? EVF_OK : evf_fail_memory(err);
 }
 
 evf_status evf_file_open(evf_file *file, const char *path, evf_error *err) {
     *file = (evf_file){.fd = -1};
-    /* Without O_NONBLOCK, opening a named pipe waits for a writer. */
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return evf_fail_os(err, errno, "%s", path);
+    int fd = -1;
+    const int cause = evf_os_open(path, EVF_OS_READ, &fd);
+    if (cause)
+        return evf_fail_os(err, cause, "%s", path);
     const evf_status status = describe(file, fd, path, err);
     if (status != EVF_OK)
-        close(fd);
+        evf_os_close(fd);
     return status;
 }
 
 void evf_file_close(evf_file *file) {
     if (file->path)
-        close(file->fd);
+        evf_os_close(file->fd);
     free(file->path);
     *file = (evf_file){.fd = -1};
 }
 
 evf_status evf_file_read(const evf_file *file, uint64_t offset, void *bytes, size_t size,
                          evf_error *err) {
-    for (size_t done = 0; done < size;) {
-        const uint64_t at = offset + done;
-        const ssize_t got =
-            at < file->size ? pread(file->fd, (char *)bytes + done, size - done, (off_t)at) : 0;
-        if (got < 0 && errno != EINTR)
-            return evf_fail_os(err, errno, "%s: byte %" PRIu64, file->path, at);
-        if (got == 0)
-            return evf_fail(err, EVF_CORRUPT, "%s: truncated: the file ends before byte %" PRIu64,
-                            file->path, offset + size);
-        done += (size_t)EVF_MAX(got, 0);
-    }
+    size_t got = 0;
+    const int cause = offset < file->size ? evf_os_read_at(file->fd, offset, bytes, size, &got) : 0;
+    if (cause)
+        return evf_fail_os(err, cause, "%s: byte %" PRIu64, file->path, offset + got);
+    if (got < size)
+        return evf_fail(err, EVF_CORRUPT, "%s: truncated: the file ends before byte %" PRIu64,
+                        file->path, offset + size);
     return EVF_OK;
 }
 
 evf_status evf_write_all(int fd, const char *path, const void *bytes, size_t size, evf_error *err) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t put = write(fd, (const char *)bytes + done, size - done);
-        if (put < 0 && errno != EINTR)
-            return evf_fail_os(err, errno, "%s: cannot write", path);
-        done += (size_t)EVF_MAX(put, 0);
-    }
-    return EVF_OK;
+    const int cause = evf_os_append(fd, bytes, size);
+    return cause ? evf_fail_os(err, cause, "%s: cannot write", path) : EVF_OK;
 }
 
 evf_status evf_sync_path(const char *path, evf_error *err) {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return evf_fail_os(err, errno, "%s", path);
-    const int cause = fsync(fd) == 0 ? 0 : errno;
-    close(fd);
-    /* Some network file systems cannot sync a folder. */
-    if (cause != 0 && cause != EINVAL && cause != ENOTSUP)
-        return evf_fail_os(err, cause, "%s: cannot sync", path);
-    return EVF_OK;
+    const int cause = evf_os_sync_path(path);
+    return cause ? evf_fail_os(err, cause, "%s: cannot sync", path) : EVF_OK;
 }
 
 uint64_t evf_unique_token(void) {
     static atomic_uint_fast64_t calls;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t parts[] = {0, (uint64_t)now.tv_sec, (uint64_t)now.tv_nsec,
+    const evf_os_time now = evf_os_date();
+    uint64_t parts[] = {0, (uint64_t)now.seconds, (uint64_t)now.nanoseconds,
                         atomic_fetch_add(&calls, 1)};
-    if (getentropy(parts, sizeof parts[0]) != 0)
-        parts[0] = (uint64_t)getpid();
+    if (!evf_os_random(&parts[0]))
+        parts[0] = (uint64_t)evf_os_process_id();
     return evf_hash(parts, sizeof parts, 0);
 }
 

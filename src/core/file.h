@@ -20,7 +20,7 @@ void evf_file_close(evf_file *file);
 evf_status evf_file_read(const evf_file *file, uint64_t offset, void *bytes, size_t size,
                          evf_error *err);
 
-/* Writes everything; `path` is for the message. */
+/* Appends everything; `path` is for the message. */
 evf_status evf_write_all(int fd, const char *path, const void *bytes, size_t size, evf_error *err);
 
 /* Flushes a file or a folder to its disk. */

@@ -1,61 +1,19 @@
 #include "core/memory.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "core/os/system.h"
 #include "core/util.h"
 
+/* Smaller requests are not worth asking the system about. */
 enum {
-    CACHE_LINE = 64,
-    HUGE_PAGE = 2 << 20,
-    /* Smaller requests are not worth reading /proc for. */
     CHECKED_FROM = 64 << 20
 };
-
-/* The number after `key` on the first line that starts with it. */
-static uint64_t read_number(const char *path, const char *key, uint64_t fallback) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return fallback;
-    uint64_t value = fallback;
-    char line[256];
-    while (fgets(line, sizeof line, file)) {
-        if (strncmp(line, key, strlen(key)) != 0)
-            continue;
-        char *end = NULL;
-        const uint64_t parsed = strtoull(line + strlen(key), &end, 10);
-        if (end != line + strlen(key))
-            value = parsed;
-        break;
-    }
-    fclose(file);
-    return value;
-}
-
-static uint64_t cgroup_headroom(const char *limit_path, const char *stat_path, const char *key) {
-    const uint64_t limit = read_number(limit_path, "", UINT64_MAX);
-    const uint64_t used = read_number(stat_path, key, 0);
-    return limit > used ? limit - used : 0;
-}
-
-static uint64_t free_memory(void) {
-    const uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    const uint64_t machine =
-        1024 * (read_number("/proc/meminfo", "MemAvailable:", physical / 1024) +
-                read_number("/proc/meminfo", "SwapFree:", 0));
-    const uint64_t v2 =
-        cgroup_headroom("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon ");
-    const uint64_t v1 = cgroup_headroom("/sys/fs/cgroup/memory/memory.limit_in_bytes",
-                                        "/sys/fs/cgroup/memory/memory.stat", "total_rss ");
-    return EVF_MIN(machine, EVF_MIN(v1, v2));
-}
 
 evf_status evf_check_free_memory(uint64_t bytes, evf_error *err) {
     if (bytes < CHECKED_FROM)
         return EVF_OK;
-    const uint64_t available = free_memory();
+    const uint64_t available = evf_os_free_memory();
     if (bytes > available)
         return evf_fail(err, EVF_NO_MEMORY, "%.2f GB of memory are needed, and %.2f GB are free",
                         (double)bytes / 1e9, (double)available / 1e9);
@@ -73,14 +31,9 @@ evf_status evf_allocate(size_t count, size_t item_size, void **memory, evf_error
     *memory = NULL;
     size_t bytes = 0;
     EVF_TRY(checked_size(count, item_size, &bytes, err));
-    const bool huge = bytes >= (size_t)2 * HUGE_PAGE;
-    if (posix_memalign(memory, huge ? HUGE_PAGE : CACHE_LINE, EVF_MAX(bytes, 1)) != 0)
+    *memory = evf_os_allocate(bytes);
+    if (!*memory)
         return evf_fail(err, EVF_NO_MEMORY, "cannot allocate %zu bytes of memory", bytes);
-#ifdef MADV_HUGEPAGE
-    /* Faults on 4 KiB pages cost more than decoding the events that fill them. */
-    if (huge)
-        madvise(*memory, bytes, MADV_HUGEPAGE);
-#endif
     return EVF_OK;
 }
 

@@ -1,15 +1,10 @@
 #include "core/parallel.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "core/os/thread.h"
 #include "core/util.h"
-
-/* Fixed, because defaults range from 128 KiB (musl) to whatever `ulimit -s` says. */
-enum {
-    STACK_BYTES = 4 << 20
-};
 
 unsigned evf_thread_count(const evf_context *context) {
     const unsigned wanted = context && context->threads ? context->threads : evf_cpu_count();
@@ -24,35 +19,29 @@ evf_context evf_inner_context(const evf_context *context, unsigned threads) {
 }
 
 typedef struct {
-    pthread_t thread;
+    evf_thread thread;
     void (*work)(void *job, unsigned worker);
     void *job;
     unsigned worker;
 } team_member;
 
-static void *run_member(void *argument) {
+static void run_member(void *argument) {
     const team_member *member = argument;
     member->work(member->job, member->worker);
-    return NULL;
 }
 
 void evf_run_team(unsigned threads, void (*work)(void *job, unsigned worker), void *job) {
     team_member *members = threads > 1 ? calloc(threads - 1, sizeof *members) : NULL;
     unsigned started = 0;
-    pthread_attr_t attributes;
-    if (members && pthread_attr_init(&attributes) == 0) {
-        pthread_attr_setstacksize(&attributes, STACK_BYTES);
-        for (; started < threads - 1; started++) {
-            team_member *member = &members[started];
-            *member = (team_member){.work = work, .job = job, .worker = started + 1};
-            if (pthread_create(&member->thread, &attributes, run_member, member) != 0)
-                break;
-        }
-        pthread_attr_destroy(&attributes);
+    for (; members && started < threads - 1; started++) {
+        team_member *member = &members[started];
+        *member = (team_member){.work = work, .job = job, .worker = started + 1};
+        if (!evf_thread_start(&member->thread, run_member, member))
+            break;
     }
     work(job, 0);
     for (unsigned i = 0; i < started; i++)
-        pthread_join(members[i].thread, NULL);
+        evf_thread_join(&members[i].thread);
     free(members);
 }
 
@@ -62,7 +51,7 @@ typedef struct {
     void *job;
     size_t count;
     atomic_size_t next;
-    pthread_mutex_t lock; /* Guards the three below. */
+    evf_mutex lock; /* Guards the three below. */
     size_t failed_index;
     evf_status status;
     evf_error *err;
@@ -70,7 +59,7 @@ typedef struct {
 
 static void record_failure(loop *self, size_t index, evf_status status, const evf_error *cause) {
     atomic_store(&self->next, self->count);
-    pthread_mutex_lock(&self->lock);
+    evf_mutex_lock(&self->lock);
     /* An interruption always wins: the caller's callback may have consumed the signal. */
     const bool first = index < self->failed_index && self->status != EVF_INTERRUPTED;
     if (first || status == EVF_INTERRUPTED) {
@@ -79,7 +68,7 @@ static void record_failure(loop *self, size_t index, evf_status status, const ev
         if (self->err)
             *self->err = *cause;
     }
-    pthread_mutex_unlock(&self->lock);
+    evf_mutex_unlock(&self->lock);
 }
 
 static void run_loop(void *argument, unsigned worker) {
@@ -96,9 +85,9 @@ static void run_loop(void *argument, unsigned worker) {
 
 evf_status evf_parallel_for(const evf_context *context, size_t count, evf_task task, void *job,
                             evf_error *err) {
-    loop self = {context, task, job, count, 0, PTHREAD_MUTEX_INITIALIZER, SIZE_MAX, EVF_OK, err};
+    loop self = {context, task, job, count, 0, EVF_MUTEX_INIT, SIZE_MAX, EVF_OK, err};
     const size_t threads = count > 1 ? evf_thread_count(context) : 1;
     evf_run_team((unsigned)EVF_MIN(threads, count), run_loop, &self);
-    pthread_mutex_destroy(&self.lock);
+    evf_mutex_destroy(&self.lock);
     return self.status;
 }

@@ -3,8 +3,6 @@
 #ifndef EVF_CORE_STAGED_FILE_H
 #define EVF_CORE_STAGED_FILE_H
 
-#include <sys/types.h>
-
 #include "evflux/core.h"
 
 typedef struct {
@@ -13,7 +11,7 @@ typedef struct {
     char *target; /* With links resolved, so that a link is written through and not replaced. */
     char *folder;
     char *temp_path; /* Absolute. NULL unless that file exists. */
-    pid_t process;   /* A forked child must leave its parent's file alone. */
+    int process;     /* A forked child must leave its parent's file alone. */
 } evf_staged_file;
 
 /* Close it also after a failure. */

@@ -1,14 +1,12 @@
-#include "rvt/paths.h"
+#include "core/paths.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "core/memory.h"
+#include "core/os/file.h"
 #include "core/util.h"
 
 evf_path evf_path_of(const char *format, ...) {
@@ -20,58 +18,84 @@ evf_path evf_path_of(const char *format, ...) {
     return path;
 }
 
+static bool is_separator(char letter) {
+    return letter && strchr(EVF_OS_SEPARATORS, letter);
+}
+
 evf_path evf_join(const char *folder, const char *name) {
     const size_t length = strlen(folder);
-    return evf_path_of("%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "", name);
+    return evf_path_of("%s%s%s", folder, length && !is_separator(folder[length - 1]) ? "/" : "",
+                       name);
 }
 
 evf_path evf_parent_of(const char *path) {
+    const size_t root = evf_os_root_length(path);
     size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
+    while (length > root && is_separator(path[length - 1]))
         length--;
-    while (length > 0 && path[length - 1] != '/')
+    while (length > root && !is_separator(path[length - 1]))
         length--;
-    while (length > 1 && path[length - 1] == '/')
+    while (length > root && is_separator(path[length - 1]))
         length--;
     return length ? evf_path_of("%.*s", (int)length, path) : evf_path_of(".");
 }
 
+const char *evf_base_name(const char *path) {
+    const size_t root = evf_os_root_length(path);
+    size_t start = strlen(path);
+    while (start > root && !is_separator(path[start - 1]))
+        start--;
+    return path + start;
+}
+
+bool evf_same_file(const char *a, const char *b) {
+    evf_os_info first;
+    evf_os_info second;
+    return evf_os_stat(a, &first) == 0 && evf_os_stat(b, &second) == 0 &&
+           first.device == second.device && first.inode == second.inode;
+}
+
 bool evf_exists(const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0;
+    evf_os_info info;
+    return evf_os_stat_link(path, &info) == 0;
 }
 
 bool evf_is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    evf_os_info info;
+    return evf_os_stat(path, &info) == 0 && info.kind == EVF_OS_FOLDER;
 }
 
 evf_status evf_make_folders(const char *path, evf_error *err) {
     evf_path prefix = evf_path_of("%s", path);
-    for (char *end = prefix.text + (path[0] != '\0');; end++) {
+    for (char *end = prefix.text + evf_os_root_length(prefix.text);; end++) {
         const char after = *end;
-        if (after && after != '/')
+        if (after && !is_separator(after))
             continue;
         *end = '\0';
-        if (!evf_is_folder(prefix.text) && mkdir(prefix.text, 0777) != 0) {
-            const int cause = errno;
-            if (!evf_is_folder(prefix.text))
-                return evf_fail_os(err, cause, "%s: cannot create the folder", prefix.text);
-        }
+        const int cause = evf_is_folder(prefix.text) ? 0 : evf_os_make_folder(prefix.text, false);
+        if (cause && !evf_is_folder(prefix.text))
+            return evf_fail_os(err, cause, "%s: cannot create the folder", prefix.text);
         if (!after)
             return EVF_OK;
         *end = after;
     }
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
+static bool remove_entry(void *folder, const char *name) {
+    evf_remove_all(evf_join(folder, name).text);
+    return true;
 }
 
 void evf_remove_all(const char *path) {
-    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    evf_os_info info;
+    if (evf_os_stat_link(path, &info) != 0)
+        return;
+    if (info.kind != EVF_OS_FOLDER) {
+        evf_os_remove_file(path);
+        return;
+    }
+    evf_os_list(path, remove_entry, (void *)path);
+    evf_os_remove_folder(path);
 }
 
 evf_status evf_names_append(evf_names *names, const char *name, evf_error *err) {
@@ -102,23 +126,24 @@ void evf_names_free(evf_names *names) {
     *names = (evf_names){0};
 }
 
+typedef struct {
+    evf_names *names;
+    evf_status status;
+    evf_error *err;
+} listing;
+
+static bool list_entry(void *user, const char *name) {
+    listing *self = user;
+    self->status = evf_names_append(self->names, name, self->err);
+    return self->status == EVF_OK;
+}
+
 evf_status evf_list_folder(const char *path, evf_names *names, evf_error *err) {
     *names = (evf_names){0};
-    DIR *folder = opendir(path);
-    if (!folder)
-        return errno == ENOENT ? EVF_OK : evf_fail_os(err, errno, "%s", path);
-    evf_status status = EVF_OK;
-    while (status == EVF_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry) {
-            status = errno ? evf_fail_os(err, errno, "%s", path) : EVF_OK;
-            break;
-        }
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            status = evf_names_append(names, entry->d_name, err);
-    }
-    closedir(folder);
+    listing self = {names, EVF_OK, err};
+    const int cause = evf_os_list(path, list_entry, &self);
+    const evf_status status =
+        cause && cause != ENOENT ? evf_fail_os(err, cause, "%s", path) : self.status;
     if (status != EVF_OK)
         evf_names_free(names);
     evf_names_sort(names);

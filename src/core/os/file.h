@@ -1,0 +1,102 @@
+/* Files and folders, as the system has them. Paths are UTF-8 on Windows and bytes elsewhere.
+ * Functions that return int give 0 or an errno value, also on Windows. */
+#ifndef EVF_CORE_OS_FILE_H
+#define EVF_CORE_OS_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+typedef enum {
+    EVF_OS_READ,          /* Never waits, as opening a named pipe would. */
+    EVF_OS_CREATE,        /* For reading and writing; empties a file that exists. */
+    EVF_OS_CREATE_NEW,    /* The same, but EEXIST for a file that exists. */
+    EVF_OS_CREATE_PRIVATE /* As EVF_OS_CREATE_NEW, and for its owner's eyes alone. */
+} evf_os_access;
+
+/* `*fd` is -1 after a failure. It is never one of the three standard descriptors, programs that
+ * we start do not inherit it, and the file may be renamed or removed while it is open. */
+int evf_os_open(const char *path, evf_os_access access, int *fd);
+int evf_os_close(int fd);
+
+/* For reading from start to end, also from a pipe. Close it with fclose. */
+int evf_os_open_stream(const char *path, FILE **stream);
+
+/* `*got` is below `size` only at the end of the file, or after a failure. Threads and forked
+ * children may share a descriptor. */
+int evf_os_read_at(int fd, uint64_t offset, void *bytes, size_t size, size_t *got);
+
+/* These write everything. */
+int evf_os_write_at(int fd, uint64_t offset, const void *bytes, size_t size);
+int evf_os_append(int fd, const void *bytes, size_t size);
+
+int evf_os_resize(int fd, uint64_t size);
+
+/* These wait for the disk. A file system that cannot sync is no failure. */
+int evf_os_sync(int fd);
+int evf_os_sync_path(const char *file_or_folder);
+
+/* Advice, which starts the disk and returns at once. */
+void evf_os_start_writing(int fd, uint64_t offset, uint64_t size);
+void evf_os_start_reading(int fd, uint64_t offset, uint64_t size);
+
+typedef enum {
+    EVF_OS_OTHER, /* A pipe, a socket or a device. */
+    EVF_OS_FILE,
+    EVF_OS_FOLDER,
+    EVF_OS_LINK
+} evf_os_kind;
+
+/* Since 1970. */
+typedef struct {
+    int64_t seconds;
+    int32_t nanoseconds;
+} evf_os_time;
+
+typedef struct {
+    evf_os_kind kind;
+    uint64_t size;
+    uint64_t device; /* With `inode`, the identity of the file. */
+    uint64_t inode;
+    evf_os_time modified;
+    evf_os_time changed; /* Unlike `modified`, it cannot be set back. */
+    unsigned permissions;
+} evf_os_info;
+
+int evf_os_stat(const char *path, evf_os_info *info);
+int evf_os_stat_link(const char *path, evf_os_info *info); /* Does not follow a last link. */
+int evf_os_stat_open(int fd, evf_os_info *info);
+
+void evf_os_set_permissions(int fd, unsigned permissions);
+
+/* Sets a file's `modified` to now. */
+int evf_os_touch(const char *path);
+
+/* Absolute, with links resolved, of something that exists. Give it to free. */
+int evf_os_real_path(const char *path, char **resolved);
+
+/* In one step, replaces a file or an empty folder at `to`. */
+int evf_os_rename(const char *from, const char *to);
+
+/* Swaps two folders in one step. False where the file system cannot. */
+bool evf_os_exchange(const char *a, const char *b);
+
+int evf_os_remove_file(const char *path);   /* Or a link. */
+int evf_os_remove_folder(const char *path); /* An empty one. */
+int evf_os_make_folder(const char *path, bool is_private);
+
+/* Visits the entries but "." and "..", in no order, until `visit` returns false. */
+int evf_os_list(const char *folder, bool (*visit)(void *user, const char *name), void *user);
+
+/* The characters that part a path. "/" works everywhere. */
+#ifdef _WIN32
+#define EVF_OS_SEPARATORS "/\\"
+#else
+#define EVF_OS_SEPARATORS "/"
+#endif
+
+/* The length of a leading "/", "C:\" or "\\host\share\"; 0 for a relative path. */
+size_t evf_os_root_length(const char *path);
+
+#endif
