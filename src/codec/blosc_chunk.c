@@ -26,3 +26,15 @@ evf_status evf_blosc_encode(const void *bytes, size_t size, size_t item_size, vo
     *chunk_size = (size_t)written;
     return EVF_OK;
 }
+
+evf_status evf_blosc_decode_stock(const void *chunk, size_t chunk_size, void *bytes, size_t size,
+                                  evf_error *err) {
+    size_t stated = 0;
+    if (blosc_cbuffer_validate(chunk, chunk_size, &stated) != 0 || stated != size)
+        return evf_fail(err, EVF_CORRUPT, "Blosc refuses its header, so h5py cannot read it");
+    const int decoded = blosc_decompress_ctx(chunk, bytes, size, 1);
+    if (decoded < 0 || (size_t)decoded != size)
+        return evf_fail(err, EVF_CORRUPT,
+                        "Blosc cannot decode it (error %d), so h5py cannot read it", decoded);
+    return EVF_OK;
+}

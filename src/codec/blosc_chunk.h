@@ -1,4 +1,4 @@
-/* Encoding a dense buffer as a chunk of the Blosc filter, with libblosc. */
+/* Chunks of the Blosc filter, through libblosc itself. */
 #ifndef EVF_CODEC_BLOSC_CHUNK_H
 #define EVF_CODEC_BLOSC_CHUNK_H
 
@@ -10,5 +10,10 @@ size_t evf_blosc_bound(size_t size);
 /* zstd at level 1, after a byte shuffle of items of `item_size`. Any thread. */
 evf_status evf_blosc_encode(const void *bytes, size_t size, size_t item_size, void *chunk,
                             size_t *chunk_size, evf_error *err);
+
+/* Fails unless libblosc, which h5py's filter calls, decodes the chunk to `size` bytes. Any thread.
+ */
+evf_status evf_blosc_decode_stock(const void *chunk, size_t chunk_size, void *bytes, size_t size,
+                                  evf_error *err);
 
 #endif

@@ -1,12 +1,14 @@
 #include "codec/chunk_encoder.h"
 
+#include <blosc.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <zstd.h>
 
 #include "codec/zstd_block.h"
 #include "core/cpu.h"
 #include "core/memory.h"
-#include "represent/stack_kernels.h"
+#include "core/nonzero.h"
 
 enum {
     /* Short of zstd's 128 KiB by enough that a block which does not shrink still fits in it. */
@@ -18,9 +20,45 @@ enum {
     GROUP_LITERALS = 1 << 16,
     MAX_LITERALS = GROUP_LITERALS + BLOCK_CELLS + 1,
     MAX_SEQUENCES = GROUP_LITERALS + BLOCK_CELLS / SHORTEST_RUN + 2,
-    BLOSC_HEADER = 24,
-    FRAME_HEADER = 10,
-    BLOCK_HEADER = 3
+    /* Of a window that is too large for one. Blosc's reader allocates three times this. */
+    LARGE_PART_CELLS = 1 << 26
+};
+
+_Static_assert(BLOCK_CELLS / SHORTEST_RUN < EVF_MOST_SEQUENCES, "a block has too many sequences");
+
+/* Blosc's chunk (README_CHUNK_FORMAT.rst of c-blosc) is this header, the offset of each part, and
+ * then each part's length and bytes. Blosc calls the parts blocks; here that word is zstd's. */
+typedef struct {
+    uint8_t version;
+    uint8_t codec_version;
+    uint8_t flags;
+    uint8_t item_size;
+    uint32_t size;
+    uint32_t part_size;
+    uint32_t chunk_size;
+} blosc_header;
+
+enum {
+    BLOSC_UNSPLIT = 0x10,
+    BLOSC_CODEC_SHIFT = 5,
+    PART_OFFSET_BYTES = 4,
+    PART_LENGTH_BYTES = 4
+};
+
+/* A part is one zstd frame: the magic number, two descriptors, and the content's size. */
+enum {
+    FOUR_BYTE_CONTENT_SIZE = 2 << 6,    /* Frame_Header_Descriptor, RFC 8878 section 3.1.1.1.1. */
+    WINDOW_OF_128_KIB = (17 - 10) << 3, /* Window_Descriptor, section 3.1.1.1.2. */
+    FRAME_HEADER_BYTES = 10
+};
+
+/* The Block_Header, section 3.1.1.2. */
+enum {
+    BLOCK_HEADER_BYTES = 3,
+    LAST_BLOCK = 1,
+    RLE_BLOCK = 1 << 1,
+    COMPRESSED_BLOCK = 2 << 1,
+    BLOCK_SIZE_SHIFT = 3
 };
 
 typedef struct {
@@ -31,6 +69,9 @@ typedef struct {
 
 struct evf_chunk_encoder {
     uint32_t size;
+    uint32_t part_size;
+    uint32_t part_start;  /* The cell at which the open part starts, */
+    size_t part_offset;   /* and its place in the chunk. */
     uint32_t block_start; /* The cell at which the open block starts. */
     uint32_t position;    /* The first cell that has no token yet. */
 
@@ -42,7 +83,7 @@ struct evf_chunk_encoder {
     size_t matched_literals; /* Those before the last sequence's match, or in closed blocks. */
     size_t closed_literals;
     size_t closed_sequences;
-    uint32_t value_counts[256];
+    uint32_t value_counts[EVF_HUFFMAN_SYMBOLS];
     uint8_t literals[MAX_LITERALS]; /* Kept at 0 beyond literal_count. */
     evf_sequence sequences[MAX_SEQUENCES];
 
@@ -51,13 +92,41 @@ struct evf_chunk_encoder {
     size_t chunk_capacity;
 };
 
-evf_status evf_chunk_encoder_create(uint32_t size, evf_chunk_encoder **encoder, evf_error *err) {
+static uint32_t part_end(const evf_chunk_encoder *self) {
+    return EVF_MIN(self->part_start + self->part_size, self->size);
+}
+
+static void open_part(evf_chunk_encoder *self) {
+    self->part_offset = self->chunk_size;
+    self->chunk_size += PART_LENGTH_BYTES + FRAME_HEADER_BYTES;
+}
+
+static void open_chunk(evf_chunk_encoder *self) {
+    self->position = self->block_start = self->part_start = 0;
+    self->chunk_size =
+        sizeof(blosc_header) + evf_divide_up(self->size, self->part_size) * PART_OFFSET_BYTES;
+    open_part(self);
+}
+
+evf_status evf_chunk_encoder_create_in_parts(uint32_t size, uint32_t part_size,
+                                             evf_chunk_encoder **encoder, evf_error *err) {
+    *encoder = NULL;
+    if (size == 0 || size > EVF_MAX_ENCODED_WINDOW)
+        return evf_fail(err, EVF_UNSUPPORTED,
+                        "a window of %" PRIu32 " bytes cannot be stored; the limit is %d", size,
+                        EVF_MAX_ENCODED_WINDOW);
     *encoder = calloc(1, sizeof **encoder);
     if (!*encoder)
         return evf_fail_memory(err);
     (*encoder)->size = size;
-    (*encoder)->chunk_size = BLOSC_HEADER + FRAME_HEADER;
+    (*encoder)->part_size = EVF_MIN(part_size, size);
+    open_chunk(*encoder);
     return EVF_OK;
+}
+
+evf_status evf_chunk_encoder_create(uint32_t size, evf_chunk_encoder **encoder, evf_error *err) {
+    const uint32_t part_size = size <= BLOSC_MAX_BLOCKSIZE ? size : LARGE_PART_CELLS;
+    return evf_chunk_encoder_create_in_parts(size, part_size, encoder, err);
 }
 
 void evf_chunk_encoder_destroy(evf_chunk_encoder *encoder) {
@@ -95,17 +164,13 @@ static void tokenize(evf_chunk_encoder *restrict self, const uint32_t *restrict 
 
 static void build_tables(evf_chunk_encoder *self, evf_block_tables *tables) {
     size_t values = 0;
-    for (size_t value = 1; value < 256; value++)
+    for (size_t value = 1; value < EVF_HUFFMAN_SYMBOLS; value++)
         values += self->value_counts[value];
     self->value_counts[0] = (uint32_t)(self->literal_count - values) + 1;
     evf_block_tables_build(tables, self->value_counts, self->sequences, self->sequence_count);
 }
 
 static evf_status write_group(evf_chunk_encoder *self, evf_error *err) {
-    enum {
-        REPEATED_BYTE = 1,
-        COMPRESSED = 2
-    };
     evf_block_tables tables;
     if (self->literal_count > 0)
         build_tables(self, &tables);
@@ -113,21 +178,22 @@ static evf_status write_group(evf_chunk_encoder *self, evf_error *err) {
     const evf_sequence *sequences = self->sequences;
     for (size_t i = 0; i < self->block_count; i++) {
         const block b = self->blocks[i];
-        const size_t room = BLOCK_HEADER + evf_block_bound(b.literal_count, b.sequence_count);
+        const size_t room = BLOCK_HEADER_BYTES + evf_block_bound(b.literal_count, b.sequence_count);
         EVF_TRY(evf_reserve(&self->chunk, &self->chunk_capacity, self->chunk_size + room, 1, err));
-        uint8_t *body = self->chunk + self->chunk_size + BLOCK_HEADER;
+        uint8_t *body = self->chunk + self->chunk_size + BLOCK_HEADER_BYTES;
         size_t size = 1;
-        uint32_t header = b.cells << 3 | REPEATED_BYTE << 1;
+        uint32_t header = b.cells << BLOCK_SIZE_SHIFT | RLE_BLOCK;
         *body = 0;
         if (b.literal_count > 0) {
             size = (size_t)(evf_write_block(&tables, literals, b.literal_count, sequences,
                                             b.sequence_count, body) -
                             body);
-            header = (uint32_t)size << 3 | COMPRESSED << 1;
+            header = (uint32_t)size << BLOCK_SIZE_SHIFT | COMPRESSED_BLOCK;
         }
-        header |= i + 1 == self->block_count && self->block_start == self->size;
-        memcpy(body - BLOCK_HEADER, &header, BLOCK_HEADER);
-        self->chunk_size += BLOCK_HEADER + size;
+        if (i + 1 == self->block_count && self->block_start == part_end(self))
+            header |= LAST_BLOCK;
+        memcpy(body - BLOCK_HEADER_BYTES, &header, BLOCK_HEADER_BYTES);
+        self->chunk_size += BLOCK_HEADER_BYTES + size;
         literals += b.literal_count;
         sequences += b.sequence_count;
     }
@@ -138,8 +204,42 @@ static evf_status write_group(evf_chunk_encoder *self, evf_error *err) {
     return EVF_OK;
 }
 
+/* Blosc takes a part that is stored at its full size for raw bytes, and allows none longer. */
+static evf_status store_raw(evf_chunk_encoder *self, uint8_t *frame, size_t cells, evf_error *err) {
+    uint8_t *raw = malloc(cells);
+    if (!raw)
+        return evf_fail_memory(err);
+    const size_t offset = (size_t)(frame - self->chunk);
+    const size_t size = ZSTD_decompress(raw, cells, frame, self->chunk_size - offset);
+    memcpy(frame, raw, size == cells ? size : 0);
+    free(raw);
+    self->chunk_size = offset + cells;
+    return size == cells ? EVF_OK : evf_fail(err, EVF_CORRUPT, "cannot encode a window");
+}
+
+/* Fills in what stands before the part's blocks. */
+static evf_status close_part(evf_chunk_encoder *self, evf_error *err) {
+    const uint32_t cells = part_end(self) - self->part_start;
+    const size_t frame_offset = self->part_offset + PART_LENGTH_BYTES;
+    uint8_t *frame = self->chunk + frame_offset;
+    evf_store32(frame, ZSTD_MAGICNUMBER);
+    frame[4] = FOUR_BYTE_CONTENT_SIZE;
+    frame[5] = WINDOW_OF_128_KIB;
+    evf_store32(frame + 6, cells);
+    if (self->chunk_size - frame_offset >= cells)
+        EVF_TRY(store_raw(self, frame, cells, err));
+    evf_store32(self->chunk + self->part_offset, (uint32_t)(self->chunk_size - frame_offset));
+    const size_t part = self->part_start / self->part_size;
+    evf_store32(self->chunk + sizeof(blosc_header) + part * PART_OFFSET_BYTES,
+                (uint32_t)self->part_offset);
+    self->part_start += cells;
+    if (self->part_start < self->size)
+        open_part(self);
+    return EVF_OK;
+}
+
 static uint32_t block_end(const evf_chunk_encoder *self) {
-    return EVF_MIN(self->block_start + BLOCK_CELLS, self->size);
+    return EVF_MIN(self->block_start + BLOCK_CELLS, part_end(self));
 }
 
 static evf_status close_block(evf_chunk_encoder *self, evf_error *err) {
@@ -156,7 +256,9 @@ static evf_status close_block(evf_chunk_encoder *self, evf_error *err) {
     self->closed_sequences = self->sequence_count;
     self->position = self->block_start = end;
     const bool full = self->block_count == GROUP_BLOCKS || self->literal_count >= GROUP_LITERALS;
-    return full || end == self->size ? write_group(self, err) : EVF_OK;
+    if (full || end == part_end(self))
+        EVF_TRY(write_group(self, err));
+    return end == part_end(self) ? close_part(self, err) : EVF_OK;
 }
 
 evf_status evf_chunk_encoder_add(void *encoder, const uint32_t *indices, const uint8_t *values,
@@ -184,7 +286,7 @@ evf_status evf_chunk_encoder_add_dense(evf_chunk_encoder *encoder, const uint8_t
     enum {
         PIECE = 4096
     };
-    uint32_t indices[PIECE + EVF_STACK_SLACK];
+    uint32_t indices[PIECE + EVF_NONZERO_SLACK];
     uint8_t values[PIECE];
     for (uint32_t first = 0; first < encoder->size; first += PIECE) {
         const size_t count = EVF_KERNEL(evf_list_nonzero)(
@@ -196,39 +298,20 @@ evf_status evf_chunk_encoder_add_dense(evf_chunk_encoder *encoder, const uint8_t
     return EVF_OK;
 }
 
-/* Blosc takes a stream as long as its block for raw bytes, and allows none longer. */
-static evf_status store_raw(evf_chunk_encoder *self, evf_error *err) {
-    uint8_t *raw = malloc(self->size);
-    if (!raw)
-        return evf_fail_memory(err);
-    uint8_t *frame = self->chunk + BLOSC_HEADER;
-    const size_t size = ZSTD_decompress(raw, self->size, frame, self->chunk_size - BLOSC_HEADER);
-    memcpy(frame, raw, size == self->size ? size : 0);
-    free(raw);
-    self->chunk_size = BLOSC_HEADER + (size_t)self->size;
-    return size == self->size ? EVF_OK : evf_fail(err, EVF_CORRUPT, "cannot encode a window");
-}
-
 evf_status evf_chunk_encoder_finish(evf_chunk_encoder *encoder, const uint8_t **chunk, size_t *size,
                                     evf_error *err) {
     while (encoder->block_start < encoder->size)
         EVF_TRY(close_block(encoder, err));
-    /* zstd's magic number, "a four-byte content size follows", and a window of 128 KiB. */
-    static const uint8_t frame_start[] = {0x28, 0xB5, 0x2F, 0xFD, 0x80, 0x38};
-    memcpy(encoder->chunk + BLOSC_HEADER, frame_start, sizeof frame_start);
-    evf_store32(encoder->chunk + BLOSC_HEADER + sizeof frame_start, encoder->size);
-    if (encoder->chunk_size - BLOSC_HEADER >= encoder->size)
-        EVF_TRY(store_raw(encoder, err));
-
-    const uint32_t total = (uint32_t)encoder->chunk_size;
-    /* Versions 2 and 1, zstd without splitting or shuffling, one-byte items; the sizes of the
-     * data, of its one block and of the chunk; the block's offset, and its length. */
-    const uint32_t header[] = {0x01900102, encoder->size,    encoder->size,
-                               total,      BLOSC_HEADER - 4, total - BLOSC_HEADER};
-    memcpy(encoder->chunk, header, sizeof header);
+    const blosc_header header = {.version = BLOSC_VERSION_FORMAT,
+                                 .codec_version = BLOSC_ZSTD_VERSION_FORMAT,
+                                 .flags = BLOSC_ZSTD_FORMAT << BLOSC_CODEC_SHIFT | BLOSC_UNSPLIT,
+                                 .item_size = 1,
+                                 .size = encoder->size,
+                                 .part_size = encoder->part_size,
+                                 .chunk_size = (uint32_t)encoder->chunk_size};
+    memcpy(encoder->chunk, &header, sizeof header);
     *chunk = encoder->chunk;
-    *size = total;
-    encoder->chunk_size = BLOSC_HEADER + FRAME_HEADER;
-    encoder->position = encoder->block_start = 0;
+    *size = encoder->chunk_size;
+    open_chunk(encoder);
     return EVF_OK;
 }

@@ -10,8 +10,17 @@
 /* For one thread at a time. After a failure it may only be destroyed. */
 typedef struct evf_chunk_encoder evf_chunk_encoder;
 
-/* For windows of `size` bytes, from 1 to 2^30. */
+enum {
+    /* Leaves room for the chunk's own bytes within Blosc's 2 GiB. */
+    EVF_MAX_ENCODED_WINDOW = 0x7F000000
+};
+
+/* For windows of `size` bytes. A window is one Blosc block, unless it is larger than the
+ * 715,827,542 bytes that Blosc reads as one. */
 evf_status evf_chunk_encoder_create(uint32_t size, evf_chunk_encoder **encoder, evf_error *err);
+/* The same with Blosc blocks of `part_size` bytes, from 1 on, so that tests need no vast window. */
+evf_status evf_chunk_encoder_create_in_parts(uint32_t size, uint32_t part_size,
+                                             evf_chunk_encoder **encoder, evf_error *err);
 void evf_chunk_encoder_destroy(evf_chunk_encoder *encoder);
 
 /* An evf_cell_sink. */

@@ -1,8 +1,22 @@
 #include "codec/entropy.h"
 
-static unsigned floor_log2(uint32_t value) {
-    return 31U - (unsigned)__builtin_clz(value);
-}
+/* The FSE table description, RFC 8878 section 4.1.1. */
+enum {
+    LEAST_ACCURACY_LOG = 5, /* The log is stored less this, */
+    ACCURACY_LOG_BITS = 4,  /* in so many bits. */
+    /* A share of zero is followed by the number of further ones. The largest means "and more". */
+    REPEAT_BITS = 2,
+    LARGEST_REPEAT = 3
+};
+
+/* The Huffman tree header, section 4.2.1.1. Its first byte is the size of FSE-compressed weights,
+ * or DIRECT_BASE plus the number of weights that follow as they are. */
+enum {
+    DIRECT_BASE = 127,
+    MOST_DIRECT_WEIGHTS = 128,
+    WEIGHT_BITS = 4,
+    WEIGHTS_ACCURACY_LOG = 6 /* The largest that section 4.2.1.2 allows. */
+};
 
 /* Shares of `size` in proportion to the counts, with at least two symbols as the format demands. */
 static void apportion(const uint32_t *counts, uint32_t size, uint32_t *shares) {
@@ -32,10 +46,10 @@ static void apportion(const uint32_t *counts, uint32_t size, uint32_t *shares) {
 
 static void describe_shares(evf_fse_table *table, const uint32_t *shares) {
     evf_bit_writer writer = {table->description, 0, 0};
-    evf_put_bits(&writer, table->log - 5, 4);
+    evf_put_bits(&writer, table->log - LEAST_ACCURACY_LOG, ACCURACY_LOG_BITS);
     uint32_t remaining = (1U << table->log) + 1;
     for (unsigned s = 0; remaining > 1;) {
-        const unsigned bits = floor_log2(remaining);
+        const unsigned bits = evf_floor_log2(remaining);
         const uint32_t short_values = (2U << bits) - 1 - remaining;
         const uint32_t value = shares[s] + 1;
         evf_put_bits(&writer, value >> bits ? value + short_values : value,
@@ -45,9 +59,9 @@ static void describe_shares(evf_fse_table *table, const uint32_t *shares) {
             unsigned zeros = 0;
             for (; shares[s] == 0; s++)
                 zeros++;
-            for (; zeros >= 3; zeros -= 3)
-                evf_put_bits(&writer, 3, 2);
-            evf_put_bits(&writer, zeros, 2);
+            for (; zeros >= LARGEST_REPEAT; zeros -= LARGEST_REPEAT)
+                evf_put_bits(&writer, LARGEST_REPEAT, REPEAT_BITS);
+            evf_put_bits(&writer, zeros, REPEAT_BITS);
         }
         evf_flush_bits(&writer);
     }
@@ -63,13 +77,13 @@ void evf_fse_build(evf_fse_table *table, const uint32_t *counts, unsigned log) {
 
     uint8_t spread[1 << EVF_FSE_MAX_LOG] = {0};
     uint32_t starts[EVF_FSE_SYMBOLS];
-    const uint32_t step = size / 2 + size / 8 + 3;
+    const uint32_t step = size / 2 + size / 8 + 3; /* The decoder's own, from section 4.1.1. */
     for (uint32_t s = 0, start = 0, place = 0; s < EVF_FSE_SYMBOLS; start += shares[s++]) {
         starts[s] = start;
         for (uint32_t i = 0; i < shares[s]; i++, place = (place + step) % size)
             spread[place] = (uint8_t)s;
-        const uint32_t most_bits = shares[s] > 1 ? log - floor_log2(shares[s] - 1) : log;
-        table->symbols[s].bits_bias = (most_bits << 16) - (shares[s] << most_bits);
+        const uint32_t most_bits = shares[s] > 1 ? log - evf_floor_log2(shares[s] - 1) : log;
+        table->symbols[s].bits_bias = (most_bits << EVF_FSE_BIAS_SHIFT) - (shares[s] << most_bits);
         table->symbols[s].next_bias = (int32_t)start - (int32_t)shares[s];
     }
     for (uint32_t place = 0; place < size; place++)
@@ -82,16 +96,16 @@ static unsigned find_lengths(const uint32_t *counts, unsigned flatten, uint8_t *
         uint64_t weight;
         uint8_t symbol;
         uint8_t tree;
-    } leaves[256];
+    } leaves[EVF_HUFFMAN_SYMBOLS];
     unsigned count = 0;
-    for (unsigned s = 0; s < 256; s++)
+    for (unsigned s = 0; s < EVF_HUFFMAN_SYMBOLS; s++)
         if (counts[s]) {
             leaves[count].weight = (counts[s] >> flatten) + 1;
             leaves[count].symbol = (uint8_t)s;
             leaves[count].tree = (uint8_t)count;
             count++;
         }
-    memset(lengths, 0, 256);
+    memset(lengths, 0, EVF_HUFFMAN_SYMBOLS);
     unsigned longest = 0;
     for (unsigned trees = count; trees > 1; trees--) {
         unsigned pair[2] = {count, count};
@@ -113,20 +127,21 @@ static unsigned find_lengths(const uint32_t *counts, unsigned flatten, uint8_t *
 
 /* The last symbol's weight is implied, so `count` is that symbol. */
 static size_t describe_weights(const uint8_t *weights, unsigned count, uint8_t *out) {
-    if (count <= 128) {
-        out[0] = (uint8_t)(127 + count);
+    if (count <= MOST_DIRECT_WEIGHTS) {
+        out[0] = (uint8_t)(DIRECT_BASE + count);
         for (unsigned i = 0; i < count; i += 2)
-            out[1 + i / 2] = (uint8_t)(weights[i] << 4 | (i + 1 < count ? weights[i + 1] : 0));
+            out[1 + i / 2] =
+                (uint8_t)(weights[i] << WEIGHT_BITS | (i + 1 < count ? weights[i + 1] : 0));
         return 1 + (count + 1) / 2;
     }
     uint32_t counts[EVF_FSE_SYMBOLS] = {0};
     for (unsigned i = 0; i < count; i++)
         counts[weights[i]]++;
     evf_fse_table table;
-    evf_fse_build(&table, counts, 6);
+    evf_fse_build(&table, counts, WEIGHTS_ACCURACY_LOG);
     memcpy(out + 1, table.description, table.description_size);
     evf_bit_writer writer = {out + 1 + table.description_size, 0, 0};
-    uint32_t states[2] = {0};
+    uint32_t states[2] = {0}; /* Section 4.2.1.2: even and odd weights have a state each. */
     for (unsigned i = count; i-- > 0;) {
         states[i % 2] = i + 2 >= count ? evf_fse_start(&table, weights[i])
                                        : evf_fse_put(&writer, &table, states[i % 2], weights[i]);
@@ -136,18 +151,18 @@ static size_t describe_weights(const uint8_t *weights, unsigned count, uint8_t *
     evf_put_low_bits(&writer, states[0], table.log);
     const size_t size = (size_t)(evf_close_bits(&writer) - out);
     out[0] = (uint8_t)(size - 1);
-    return size <= 128 ? size : 0;
+    return size - 1 <= DIRECT_BASE ? size : 0;
 }
 
 void evf_huffman_build(evf_huffman_table *table, const uint32_t *counts) {
     unsigned longest = 0;
     for (unsigned flatten = 0; flatten == 0 || longest > EVF_HUFFMAN_MAX_BITS; flatten += 2)
         longest = find_lengths(counts, flatten, table->lengths);
-    uint8_t weights[256] = {0};
+    uint8_t weights[EVF_HUFFMAN_SYMBOLS] = {0};
     unsigned last = 0;
     uint32_t position = 0;
     for (unsigned weight = 1; weight <= longest; weight++)
-        for (unsigned s = 0; s < 256; s++)
+        for (unsigned s = 0; s < EVF_HUFFMAN_SYMBOLS; s++)
             if (table->lengths[s] == longest + 1 - weight) {
                 weights[s] = (uint8_t)weight;
                 table->codes[s] = (uint16_t)(position >> (weight - 1));

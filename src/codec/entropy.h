@@ -4,6 +4,11 @@
 
 #include "core/util.h"
 
+/* `value` is not 0. */
+static inline unsigned evf_floor_log2(uint32_t value) {
+    return 31U - (unsigned)__builtin_clz(value);
+}
+
 /* Takes 56 bits between flushes. A flush stores 8 bytes, so buffers need that much slack. */
 typedef struct {
     uint8_t *at;
@@ -36,15 +41,20 @@ static inline uint8_t *evf_close_bits(evf_bit_writer *writer) {
 }
 
 enum {
+    /* The largest alphabet, that of match lengths (section 3.1.1.3.2.1.1). */
     EVF_FSE_SYMBOLS = 53,
+    /* The largest Accuracy_Log of literal and match lengths (section 3.1.1.3.2.1). */
     EVF_FSE_MAX_LOG = 9,
-    EVF_TABLE_BYTES = 272
+    /* Holds the description of any table, with the bit writer's slack. */
+    EVF_TABLE_BYTES = 272,
+    /* A symbol's bit count lies above this bit of its bias, where a state's carry can reach it. */
+    EVF_FSE_BIAS_SHIFT = 16
 };
 
 typedef struct {
     unsigned log;
     struct {
-        uint32_t bits_bias; /* (state + bits_bias) >> 16 bits are written. */
+        uint32_t bits_bias; /* (state + bits_bias) >> EVF_FSE_BIAS_SHIFT bits are written. */
         int32_t next_bias;
     } symbols[EVF_FSE_SYMBOLS];
     uint16_t next[1 << EVF_FSE_MAX_LOG];
@@ -58,29 +68,31 @@ void evf_fse_build(evf_fse_table *table, const uint32_t *counts, unsigned log);
 /* Symbols go in last first; the last one only chooses the state. */
 static inline uint32_t evf_fse_start(const evf_fse_table *table, unsigned symbol) {
     const uint32_t bias = table->symbols[symbol].bits_bias;
-    const uint32_t bits = (bias + (1U << 15)) >> 16;
-    return table->next[(int32_t)(((bits << 16) - bias) >> bits) + table->symbols[symbol].next_bias];
+    const uint32_t bits = (bias + (1U << (EVF_FSE_BIAS_SHIFT - 1))) >> EVF_FSE_BIAS_SHIFT;
+    const uint32_t state = (bits << EVF_FSE_BIAS_SHIFT) - bias;
+    return table->next[(int32_t)(state >> bits) + table->symbols[symbol].next_bias];
 }
 
 static inline uint32_t evf_fse_put(evf_bit_writer *writer, const evf_fse_table *table,
                                    uint32_t state, unsigned symbol) {
-    const uint32_t bits = (state + table->symbols[symbol].bits_bias) >> 16;
+    const uint32_t bits = (state + table->symbols[symbol].bits_bias) >> EVF_FSE_BIAS_SHIFT;
     evf_put_low_bits(writer, state, bits);
     return table->next[(int32_t)(state >> bits) + table->symbols[symbol].next_bias];
 }
 
 enum {
-    EVF_HUFFMAN_MAX_BITS = 11
+    EVF_HUFFMAN_SYMBOLS = 256,
+    EVF_HUFFMAN_MAX_BITS = 11 /* Section 4.2.1. */
 };
 
 typedef struct {
-    uint16_t codes[256];
-    uint8_t lengths[256];
+    uint16_t codes[EVF_HUFFMAN_SYMBOLS];
+    uint8_t lengths[EVF_HUFFMAN_SYMBOLS];
     uint8_t description[EVF_TABLE_BYTES];
     size_t description_size; /* 0 when the format cannot describe this code. */
 } evf_huffman_table;
 
-/* At least two of the 256 counts are not 0. */
+/* At least two of the EVF_HUFFMAN_SYMBOLS counts are not 0. */
 void evf_huffman_build(evf_huffman_table *table, const uint32_t *counts);
 
 #endif

@@ -1,6 +1,60 @@
 #include "codec/zstd_block.h"
 
-/* The length codes of RFC 8878, section 3.1.1.3.2.1.1: a code for each small length, and beyond
+/* The Literals_Section_Header, RFC 8878 section 3.1.1.3.1.1: a type, a size format, and sizes. */
+enum {
+    RAW_LITERALS = 0,
+    COMPRESSED_LITERALS = 2,
+    TREELESS_LITERALS = 3,
+    SIZE_FORMAT_SHIFT = 2,
+    SIZES_SHIFT = 4,
+
+    /* Raw literals: a 5-bit size in one byte, or a 20-bit size in three. */
+    SHORT_RAW_SHIFT = 3,
+    SHORT_RAW_LIMIT = 1 << 5,
+    LONG_RAW_FORMAT = 3,
+    LONG_RAW_HEADER_BYTES = 3,
+
+    /* The sizes of the first three of four streams (section 3.1.1.3.1.6). */
+    JUMP_TABLE_BYTES = 6
+};
+
+/* Compressed literals have two sizes, of `size_bits` each. Format 0 is one stream, the others four.
+ */
+typedef struct {
+    unsigned size_format;
+    unsigned size_bits;
+} literals_format;
+
+static const literals_format literals_formats[] = {{0, 10}, {2, 14}, {3, 18}};
+
+/* The Sequences_Section_Header, section 3.1.1.3.2.1: their number, and a mode for each table. */
+enum {
+    TWO_BYTE_COUNT = 128, /* From here on, and added to the first byte. */
+    RLE_MODE = 1,
+    FSE_COMPRESSED_MODE = 2,
+    REPEAT_MODE = 3,
+    LITERAL_LENGTHS_MODE_SHIFT = 6,
+    OFFSETS_MODE_SHIFT = 4,
+    MATCH_LENGTHS_MODE_SHIFT = 2,
+    /* Repeats the last offset, which is 1 when a frame starts (section 3.1.1.5). It has no bits. */
+    REPEAT_OFFSET_CODE = 0
+};
+
+/* Our choice: few sequences do not repay the description of a fine table. */
+enum {
+    FEW_SEQUENCES = 1024,
+    COARSE_ACCURACY_LOG = 7
+};
+
+enum {
+    SMALL_LITERAL_LENGTHS = 64,
+    SMALL_MATCH_LENGTHS = 128,
+    /* A larger length has the code floor(log2(length)) plus this. */
+    LITERAL_CODE_BASE = 19,
+    MATCH_CODE_BASE = 36
+};
+
+/* The length codes of section 3.1.1.3.2.1.1: a code for each small length, and beyond
  * the tables one for each power of two. A code's extra bits are the length's lowest. */
 #define TWICE(code) code, code
 #define X4(code) TWICE(code), TWICE(code)
@@ -8,10 +62,10 @@
 #define X16(code) X8(code), X8(code)
 #define COUNT8(n) n, (n) + 1, (n) + 2, (n) + 3, (n) + 4, (n) + 5, (n) + 6, (n) + 7
 /* clang-format off */
-static const uint8_t literal_codes[64] = {
+static const uint8_t literal_codes[SMALL_LITERAL_LENGTHS] = {
     COUNT8(0), COUNT8(8), TWICE(16), TWICE(17), TWICE(18), TWICE(19), X4(20), X4(21), X8(22),
     X8(23), X16(24)};
-static const uint8_t match_codes[128] = {
+static const uint8_t match_codes[SMALL_MATCH_LENGTHS] = {
     COUNT8(0), COUNT8(8), COUNT8(16), COUNT8(24), TWICE(32), TWICE(33), TWICE(34), TWICE(35),
     X4(36), X4(37), X8(38), X8(39), X16(40), X16(41), X16(42), X16(42)};
 static const uint8_t literal_extra_bits[36] = {X16(0), X4(1), 2, 2, 3, 3, 4, COUNT8(6), 14, 15, 16};
@@ -20,14 +74,15 @@ static const uint8_t match_extra_bits[53] = {
 /* clang-format on */
 
 static inline unsigned literal_code(uint32_t length) {
-    return length < 64 ? literal_codes[length] : 50U - (unsigned)__builtin_clz(length);
+    return length < SMALL_LITERAL_LENGTHS ? literal_codes[length]
+                                          : LITERAL_CODE_BASE + evf_floor_log2(length);
 }
 
-/* Runs of zeros fall on either side of 128 at random, so this must not branch. */
+/* Runs of zeros fall on either side of the table's end at random, so this must not branch. */
 static inline unsigned match_code(uint32_t length) {
-    const unsigned small = match_codes[length % 128];
-    const unsigned large = 67U - (unsigned)__builtin_clz(length | 1);
-    const unsigned is_small = -(unsigned)(length < 128);
+    const unsigned small = match_codes[length % SMALL_MATCH_LENGTHS];
+    const unsigned large = MATCH_CODE_BASE + evf_floor_log2(length | 1);
+    const unsigned is_small = -(unsigned)(length < SMALL_MATCH_LENGTHS);
     return (small & is_small) | (large & ~is_small);
 }
 
@@ -39,7 +94,7 @@ void evf_block_tables_build(evf_block_tables *tables, const uint32_t *literal_co
         literal_lengths[literal_code(sequences[i].literals)]++;
         match_lengths[match_code(sequences[i].match)]++;
     }
-    const unsigned log = count < 1024 ? 7 : EVF_FSE_MAX_LOG;
+    const unsigned log = count < FEW_SEQUENCES ? COARSE_ACCURACY_LOG : EVF_FSE_MAX_LOG;
     evf_huffman_build(&tables->literals, literal_counts);
     evf_fse_build(&tables->literal_lengths, literal_lengths, log);
     evf_fse_build(&tables->match_lengths, match_lengths, log);
@@ -76,7 +131,7 @@ static uint8_t *write_stream(const evf_huffman_table *table, const uint8_t *lite
 static uint8_t *write_four_streams(const evf_huffman_table *table, const uint8_t *literals,
                                    size_t count, uint8_t *out) {
     uint8_t *sizes = out;
-    out += 6;
+    out += JUMP_TABLE_BYTES;
     const size_t quarter = (count + 3) / 4;
     for (size_t i = 0; i < 3; i++) {
         uint8_t *end = write_stream(table, literals + i * quarter, quarter, out);
@@ -87,54 +142,54 @@ static uint8_t *write_four_streams(const evf_huffman_table *table, const uint8_t
 }
 
 static uint8_t *write_raw_literals(const uint8_t *literals, size_t count, uint8_t *out) {
-    const uint64_t header = count < 32 ? count << 3 : count << 4 | 3 << 2;
-    return put_bytes(put_bytes(out, &header, count < 32 ? 1 : 3), literals, count);
+    const bool is_short = count < SHORT_RAW_LIMIT;
+    const uint64_t header =
+        RAW_LITERALS | (is_short ? count << SHORT_RAW_SHIFT
+                                 : count << SIZES_SHIFT | LONG_RAW_FORMAT << SIZE_FORMAT_SHIFT);
+    return put_bytes(put_bytes(out, &header, is_short ? 1 : LONG_RAW_HEADER_BYTES), literals,
+                     count);
 }
 
 static uint8_t *write_literals(evf_block_tables *tables, const uint8_t *literals, size_t count,
                                uint8_t *out) {
-    enum {
-        WITH_TREE = 2,
-        TREELESS = 3
-    };
     const evf_huffman_table *table = &tables->literals;
     if (table->description_size == 0)
         return write_raw_literals(literals, count, out);
-    /* Format 0 is one stream, the others four; it also sets the width of the two sizes. */
-    const uint64_t format = count < 1 << 10 ? 0 : 2 + (count >= 1 << 14);
-    const unsigned size_bits = format == 0 ? 10 : 6 + 4 * (unsigned)format;
-    const size_t header_size = (4 + 2 * size_bits) / 8;
+    const literals_format *format = literals_formats;
+    while (count >> format->size_bits)
+        format++;
+    const size_t header_size = (SIZES_SHIFT + 2 * format->size_bits) / 8;
     uint8_t *start = out + header_size;
     uint8_t *end =
         put_bytes(start, table->description, tables->literals_sent ? 0 : table->description_size);
-    end = format == 0 ? write_stream(table, literals, count, end)
-                      : write_four_streams(table, literals, count, end);
+    end = format->size_format == 0 ? write_stream(table, literals, count, end)
+                                   : write_four_streams(table, literals, count, end);
     const uint64_t size = (uint64_t)(end - start);
     if (size >= count)
         return write_raw_literals(literals, count, out);
-    const uint64_t header = (tables->literals_sent ? TREELESS : WITH_TREE) | format << 2 |
-                            (uint64_t)count << 4 | size << (4 + size_bits);
+    const uint64_t header = (tables->literals_sent ? TREELESS_LITERALS : COMPRESSED_LITERALS) |
+                            format->size_format << SIZE_FORMAT_SHIFT |
+                            (count | size << format->size_bits) << SIZES_SHIFT;
     put_bytes(out, &header, header_size);
     tables->literals_sent = true;
     return end;
 }
 
+static uint8_t table_modes(unsigned of_lengths, unsigned of_offsets) {
+    return (uint8_t)(of_lengths << LITERAL_LENGTHS_MODE_SHIFT | of_offsets << OFFSETS_MODE_SHIFT |
+                     of_lengths << MATCH_LENGTHS_MODE_SHIFT);
+}
+
 static uint8_t *write_length_tables(evf_block_tables *tables, uint8_t *out) {
-    enum {
-        ONE_CODE = 1,
-        DESCRIBED = 2,
-        REPEATED = 3
-    };
     if (tables->lengths_sent) {
-        *out++ = REPEATED << 6 | REPEATED << 4 | REPEATED << 2;
+        *out++ = table_modes(REPEAT_MODE, REPEAT_MODE);
         return out;
     }
     tables->lengths_sent = true;
-    *out++ = DESCRIBED << 6 | ONE_CODE << 4 | DESCRIBED << 2;
+    *out++ = table_modes(FSE_COMPRESSED_MODE, RLE_MODE);
     out = put_bytes(out, tables->literal_lengths.description,
                     tables->literal_lengths.description_size);
-    /* Offset code 0 repeats the last offset, which is 1 when a frame starts. It takes no bits. */
-    *out++ = 0;
+    *out++ = REPEAT_OFFSET_CODE;
     return put_bytes(out, tables->match_lengths.description,
                      tables->match_lengths.description_size);
 }
@@ -167,8 +222,8 @@ static uint8_t *write_sequences(const evf_block_tables *tables, const evf_sequen
 uint8_t *evf_write_block(evf_block_tables *tables, const uint8_t *literals, size_t literal_count,
                          const evf_sequence *sequences, size_t count, uint8_t *out) {
     out = write_literals(tables, literals, literal_count, out);
-    if (count >= 128)
-        *out++ = (uint8_t)(128 + (count >> 8));
+    if (count >= TWO_BYTE_COUNT)
+        *out++ = (uint8_t)(TWO_BYTE_COUNT + (count >> 8));
     *out++ = (uint8_t)count;
     if (count == 0)
         return out;

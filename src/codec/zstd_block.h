@@ -5,7 +5,9 @@
 #include "codec/entropy.h"
 
 enum {
-    EVF_SHORTEST_MATCH = 3
+    EVF_SHORTEST_MATCH = 3, /* RFC 8878, section 3.1.1.3.2.1.1. */
+    /* Of one block: as many as a two-byte Number_of_Sequences holds (section 3.1.1.3.2.1). */
+    EVF_MOST_SEQUENCES = 0x7EFF
 };
 
 /* At least one literal, then a match. */

@@ -37,6 +37,10 @@ void evf_tensor_reader_close(evf_tensor_reader *reader);
 /* A window that was never stored is EVF_CORRUPT. */
 evf_status evf_tensor_reader_get(evf_tensor_reader *reader, uint64_t window, void *out,
                                  evf_error *err);
+/* Also fails where stock Blosc, and so h5py, would refuse a chunk that the lenient decoder takes.
+ */
+evf_status evf_tensor_reader_check(evf_tensor_reader *reader, uint64_t window, void *out,
+                                   evf_error *err);
 /* False when the attribute is absent, of another type or too long. */
 bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *value, size_t size);
 bool evf_tensor_reader_int(evf_tensor_reader *reader, const char *name, int64_t *value);

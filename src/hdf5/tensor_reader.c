@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "codec/blosc_chunk.h"
 #include "core/util.h"
 #include "hdf5/cursor.h"
 #include "hdf5/tensor_file.h"
@@ -52,15 +53,40 @@ void evf_tensor_reader_close(evf_tensor_reader *reader) {
     free(reader);
 }
 
+/* Gives the chunk of `window` to libblosc. *is_read says that `out` now holds the row. */
+static evf_status decode_as_stock(evf_h5_cursor *cursor, const evf_h5_dataset *data,
+                                  uint64_t window, uint8_t *out, bool *is_read, evf_error *err) {
+    const uint64_t index = window / data->chunk_shape[0];
+    evf_h5_chunk chunk;
+    const uint8_t *bytes = NULL;
+    EVF_TRY(evf_h5_cursor_stored(cursor, index, &chunk, &bytes, err));
+    unsigned last = 0;
+    if (evf_h5_filters_applied(&data->filters, chunk.mask, &last) != 1 || last != EVF_H5_BLOSC)
+        return EVF_OK;
+    *is_read = data->chunk_shape[0] == 1;
+    evf_buffer rows = {0};
+    evf_status status = *is_read ? EVF_OK : evf_buffer_fit(&rows, data->chunk_size, err);
+    if (status == EVF_OK)
+        status = evf_blosc_decode_stock(bytes, chunk.size, *is_read ? out : rows.bytes,
+                                        data->chunk_size, err);
+    evf_buffer_release(&rows);
+    if (status != EVF_OK)
+        evf_h5_cursor_blame(cursor, index, err);
+    return status;
+}
+
 static evf_status read_stored_row(evf_h5_cursor *cursor, const evf_h5_dataset *data,
-                                  uint64_t window, uint8_t *out, evf_error *err) {
+                                  uint64_t window, bool as_stock, uint8_t *out, evf_error *err) {
     evf_h5_chunk chunk = {.size = !data->missing_chunks};
     if (data->missing_chunks && data->is_chunked)
         EVF_TRY(evf_h5_cursor_stored(cursor, window / data->chunk_shape[0], &chunk, NULL, err));
     if (chunk.size == 0)
         return evf_fail(err, EVF_CORRUPT, "%s: window %" PRIu64 " was never stored",
                         data->bytes->path, window);
-    return evf_h5_cursor_read(cursor, window, 1, out, err);
+    bool is_read = false;
+    if (as_stock && data->is_chunked && window % data->chunk_shape[0] == 0)
+        EVF_TRY(decode_as_stock(cursor, data, window, out, &is_read, err));
+    return is_read ? EVF_OK : evf_h5_cursor_read(cursor, window, 1, out, err);
 }
 
 /* Copies one chunk's part of a window to its place. */
@@ -75,8 +101,8 @@ static void place_box(const evf_h5_dataset *data, uint64_t strip, const uint8_t 
                    box + (c * extent[2] + y) * extent[3], EVF_MIN(extent[3], shape[3] - origin[3]));
 }
 
-evf_status evf_tensor_reader_get(evf_tensor_reader *reader, uint64_t window, void *out,
-                                 evf_error *err) {
+static evf_status read_window(evf_tensor_reader *reader, uint64_t window, bool as_stock, void *out,
+                              evf_error *err) {
     const evf_h5_dataset *data = reader->data;
     if (window >= data->info.shape[0])
         return evf_fail(err, EVF_INVALID, "%s: has no window %" PRIu64, data->bytes->path, window);
@@ -89,7 +115,7 @@ evf_status evf_tensor_reader_get(evf_tensor_reader *reader, uint64_t window, voi
         evf_h5_cursor *cursor = NULL;
         status = evf_h5_cursor_create(data, strip, &codecs, &cursor, err);
         if (status == EVF_OK)
-            status = read_stored_row(cursor, data, window, is_cut ? box.bytes : out, err);
+            status = read_stored_row(cursor, data, window, as_stock, is_cut ? box.bytes : out, err);
         if (status == EVF_OK && is_cut)
             place_box(data, strip, box.bytes, out);
         evf_h5_cursor_destroy(cursor);
@@ -97,6 +123,16 @@ evf_status evf_tensor_reader_get(evf_tensor_reader *reader, uint64_t window, voi
     evf_buffer_release(&box);
     evf_codecs_release(&codecs);
     return status;
+}
+
+evf_status evf_tensor_reader_get(evf_tensor_reader *reader, uint64_t window, void *out,
+                                 evf_error *err) {
+    return read_window(reader, window, false, out, err);
+}
+
+evf_status evf_tensor_reader_check(evf_tensor_reader *reader, uint64_t window, void *out,
+                                   evf_error *err) {
+    return read_window(reader, window, true, out, err);
 }
 
 bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *value, size_t size) {

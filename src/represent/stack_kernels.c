@@ -21,21 +21,6 @@ size_t evf_find_hits_scalar(const evf_hit_rule *rule, const evf_events *events, 
     return i;
 }
 
-size_t evf_list_nonzero_scalar(const uint8_t *cells, size_t count, uint32_t base,
-                               uint32_t *indices) {
-    size_t found = 0;
-    for (size_t first = 0; first < count; first += 8) {
-        const size_t end = EVF_MIN(first + 8, count);
-        if (end - first == 8 && evf_load64(cells + first) == 0)
-            continue;
-        for (size_t i = first; i < end; i++) {
-            indices[found] = base + (uint32_t)i;
-            found += cells[i] != 0;
-        }
-    }
-    return found;
-}
-
 size_t evf_find_descent_scalar(const int64_t *t, size_t count) {
     for (size_t i = 1; i < count; i++)
         if (t[i] < t[i - 1])

@@ -2,11 +2,11 @@
 #ifndef EVF_REPRESENT_STACK_KERNELS_H
 #define EVF_REPRESENT_STACK_KERNELS_H
 
-#include "evflux/core.h"
+#include "core/nonzero.h"
 
 /* Vector kernels may write this many items past the ones that they report. */
 enum {
-    EVF_STACK_SLACK = 64
+    EVF_STACK_SLACK = EVF_NONZERO_SLACK
 };
 
 typedef struct {
@@ -23,11 +23,6 @@ size_t evf_find_hits_scalar(const evf_hit_rule *rule, const evf_events *events, 
                             size_t *hit_count);
 size_t evf_find_hits_avx2(const evf_hit_rule *rule, const evf_events *events, uint32_t *hits,
                           size_t *hit_count);
-
-/* Lists `base` + i for each cell i that is not 0, and returns their number. */
-size_t evf_list_nonzero_scalar(const uint8_t *cells, size_t count, uint32_t base,
-                               uint32_t *indices);
-size_t evf_list_nonzero_avx2(const uint8_t *cells, size_t count, uint32_t base, uint32_t *indices);
 
 /* The first i with t[i] < t[i - 1], or `count`. */
 size_t evf_find_descent_scalar(const int64_t *t, size_t count);

@@ -41,7 +41,7 @@ static evf_status check_window(void *argument, size_t window, unsigned worker, e
     if (!job->buffers[worker])
         EVF_TRY(evf_allocate(job->theirs ? 2 : 1, size, (void **)&job->buffers[worker], err));
     uint8_t *ours = job->buffers[worker];
-    EVF_TRY(evf_tree_read(job->ours, window, ours, err));
+    EVF_TRY(evf_tensor_reader_check(job->ours->reader, window, ours, err));
     if (!job->theirs)
         return EVF_OK;
     EVF_TRY(evf_tree_read(job->theirs, window, ours + size, err));

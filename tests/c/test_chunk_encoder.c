@@ -96,9 +96,51 @@ static void extreme_windows_read_back(void **state) {
     evf_chunk_encoder_destroy(encoder);
 }
 
+static void windows_in_parts_read_back(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    for (int round = 0; round < 60; round++) {
+        const uint32_t size = 1 + random_below(&seed, round % 2 ? 600000 : 3000);
+        const uint32_t part_size = 1 + size / (1 + random_below(&seed, 9));
+        evf_error err;
+        evf_chunk_encoder *encoder = NULL;
+        assert_ok(evf_chunk_encoder_create_in_parts(size, part_size, &encoder, &err));
+        uint8_t *window = test_malloc(size);
+        for (int again = 0; again < 2; again++) {
+            fill(&seed, window, size);
+            round_trip(encoder, window, size);
+        }
+        test_free(window);
+        evf_chunk_encoder_destroy(encoder);
+    }
+}
+
+static void no_part_exceeds_what_blosc_reads(void **state) {
+    (void)state;
+    for (uint32_t size = BLOSC_MAX_BLOCKSIZE; size <= BLOSC_MAX_BLOCKSIZE + 1; size++) {
+        evf_error err;
+        evf_chunk_encoder *encoder = NULL;
+        assert_ok(evf_chunk_encoder_create(size, &encoder, &err));
+        assert_ok(evf_chunk_encoder_add(encoder, (uint32_t[]){size - 1}, (uint8_t[]){7}, 1, &err));
+        const uint8_t *chunk = NULL;
+        size_t chunk_size = 0, stated = 0, stored = 0, part_size = 0;
+        assert_ok(evf_chunk_encoder_finish(encoder, &chunk, &chunk_size, &err));
+        blosc_cbuffer_sizes(chunk, &stated, &stored, &part_size);
+        assert_true(stated == size && stored == chunk_size && part_size <= BLOSC_MAX_BLOCKSIZE);
+        uint8_t last[2] = {1, 1};
+        if (part_size < size) {
+            assert_int_equal(blosc_getitem(chunk, (int)size - 2, 2, last), 2);
+            assert_true(last[0] == 0 && last[1] == 7);
+        }
+        evf_chunk_encoder_destroy(encoder);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_windows_read_back),
+        cmocka_unit_test(windows_in_parts_read_back),
+        cmocka_unit_test(no_part_exceeds_what_blosc_reads),
         cmocka_unit_test(extreme_windows_read_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

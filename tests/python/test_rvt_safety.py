@@ -182,3 +182,24 @@ def test_odd_names_stay_text_in_json(cli, tmp_path):
     model.write_gen1(tmp_path / "in/val", name)
     report = json.loads(run(cli, tmp_path / "in", tmp_path / "out", "--json").stdout)
     assert report["sequences"][0]["name"] == name
+
+
+def test_verify_refuses_every_chunk_header_that_h5py_refuses(cli, tmp_path):
+    recording = model.write_events(tmp_path / "a.h5", model.random_events(0, 900, 64, 48, 40_000))
+    cli("rvt", recording, tmp_path / "out", "--dataset", "custom", "--width", 64, "--height", 48)
+    (path,) = (tmp_path / "out").rglob("*.h5")
+    with h5py.File(path) as file:
+        start = file["data"].id.get_chunk_info(0).byte_offset
+    whole = path.read_bytes()
+    refused = 0
+    for place, bit in [(0, 1), (1, 2), (2, 8), (2, 32), (3, 1), (8, 1), (12, 1), (16, 1), (20, 1)]:
+        damaged = bytearray(whole)
+        damaged[start + place] ^= bit
+        path.write_bytes(damaged)
+        try:
+            with h5py.File(path) as file:
+                file["data"][0]
+        except OSError:
+            refused += 1
+            assert path.name in cli("verify", tmp_path / "out", status=1).stderr
+    assert refused >= 6

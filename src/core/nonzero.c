@@ -1,0 +1,18 @@
+#include "core/nonzero.h"
+
+#include "core/util.h"
+
+size_t evf_list_nonzero_scalar(const uint8_t *cells, size_t count, uint32_t base,
+                               uint32_t *indices) {
+    size_t found = 0;
+    for (size_t first = 0; first < count; first += 8) {
+        const size_t end = EVF_MIN(first + 8, count);
+        if (end - first == 8 && evf_load64(cells + first) == 0)
+            continue;
+        for (size_t i = first; i < end; i++) {
+            indices[found] = base + (uint32_t)i;
+            found += cells[i] != 0;
+        }
+    }
+    return found;
+}
