@@ -1,7 +1,6 @@
 /* A structured array of t, x, y and p, without padding. */
-#include <errno.h>
-#include <unistd.h>
 
+#include "core/os/file.h"
 #include "core/util.h"
 #include "formats/npy_header.h"
 #include "formats/sink.h"
@@ -25,9 +24,8 @@ static evf_status write_header(evf_sink *sink, evf_error *err) {
                                  .item_size = RECORD_BYTES,
                                  .count = sink->written};
     uint8_t header[EVF_NPY_MAX_HEADER];
-    if (lseek(sink->fd, 0, SEEK_SET) < 0)
-        return evf_fail_os(err, errno, "%s: cannot write", sink->path);
-    return evf_write_all(sink->fd, sink->path, header, evf_npy_format_header(&array, header), err);
+    const int cause = evf_os_write_at(sink->fd, 0, header, evf_npy_format_header(&array, header));
+    return cause ? evf_fail_os(err, cause, "%s: cannot write", sink->path) : EVF_OK;
 }
 
 static evf_status write_events(evf_sink *sink, const evf_events *events, const evf_context *context,

@@ -7,7 +7,7 @@
 typedef struct {
     const char *path;      /* The final name, for messages. */
     const char *temp_path; /* An empty file, for formats that open it themselves. */
-    int fd;                /* The same file, for evf_write_all and pwrite. */
+    int fd;                /* The same file, for evf_write_all and evf_os_write_at. */
     evf_write_options options;
     const evf_trigger *triggers; /* All of them, known before the first `write`. */
     size_t trigger_count;
