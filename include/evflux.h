@@ -11,6 +11,7 @@
 #include "evflux/render.h"
 #include "evflux/represent.h"
 #include "evflux/rvt.h"
+#include "evflux/side.h"
 #include "evflux/stack.h"
 #include "evflux/stages.h"
 #include "evflux/tensor.h"

@@ -22,7 +22,15 @@ typedef enum {
     EVF_FORMAT_CSV,
     EVF_FORMAT_NPY,
     EVF_FORMAT_NPZ,
-    EVF_FORMAT_NMNIST
+    EVF_FORMAT_NMNIST,
+    EVF_FORMAT_ROSBAG,    /* ROS 1. */
+    EVF_FORMAT_MCAP,      /* ROS 2, or ROS 1 messages, in MCAP. */
+    EVF_FORMAT_DB3,       /* ROS 2 in SQLite. */
+    EVF_FORMAT_ES,        /* Event Stream. */
+    EVF_FORMAT_MAT,       /* MATLAB 5 and 7.3. */
+    EVF_FORMAT_BS2,       /* SLAYER's. */
+    EVF_FORMAT_HDF5_DSEC, /* DSEC's layout. */
+    EVF_FORMAT_TEXT_E2VID /* Text whose first line is the width and height. */
 } evf_format;
 
 /* The lower-case name that the command line uses, such as "evt3". */

@@ -49,7 +49,7 @@ static const spelling written_extensions[] = {
     {".txt", EVF_FORMAT_TEXT}, {".csv", EVF_FORMAT_CSV},   {".npy", EVF_FORMAT_NPY}};
 
 static bool is_format(evf_format format) {
-    return (size_t)format < EVF_COUNT_OF(formats);
+    return (size_t)format < EVF_COUNT_OF(formats) && formats[format].name;
 }
 
 const char *evf_format_name(evf_format format) {
@@ -67,14 +67,14 @@ static bool spells(const char *given, const char *word) {
 }
 
 typedef struct {
-    char text[160];
+    char text[256];
 } name_list;
 
 static name_list list_formats(bool writable) {
     name_list list = {0};
     size_t used = 0;
     for (size_t i = 1; i < EVF_COUNT_OF(formats); i++)
-        if (!writable || formats[i].sink)
+        if (writable ? formats[i].sink != NULL : is_format((evf_format)i))
             used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s%s",
                                      used ? ", " : "", formats[i].name);
     return list;
@@ -82,7 +82,7 @@ static name_list list_formats(bool writable) {
 
 evf_status evf_format_parse(const char *name, evf_format *format, evf_error *err) {
     for (size_t i = 0; i < EVF_COUNT_OF(formats); i++)
-        if (spells(name, formats[i].name)) {
+        if (is_format((evf_format)i) && spells(name, formats[i].name)) {
             *format = (evf_format)i;
             return EVF_OK;
         }

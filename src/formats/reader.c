@@ -4,15 +4,11 @@
 
 #include "core/util.h"
 #include "formats/detect.h"
+#include "formats/side.h"
 #include "formats/table.h"
 
 _Static_assert(sizeof(void *) != 8 || offsetof(evf_open_options, divider) == 48,
                "a caller of release 0.1.0 gives 48 bytes, of which the last is padding");
-
-typedef struct {
-    evf_trigger *items;
-    size_t count;
-} trigger_list;
 
 struct evf_reader {
     evf_source source;
@@ -20,7 +16,7 @@ struct evf_reader {
     char *stream; /* What the source's options point to. */
     char *columns;
     evf_table_slots tables;
-    _Atomic(trigger_list *) triggers; /* Set once, so that each slice does not read them anew. */
+    evf_side_cache side;
 };
 
 static evf_status own_text(const char **text, char **copy, evf_error *err) {
@@ -60,20 +56,14 @@ evf_status evf_reader_open(const char *path, const evf_open_options *options,
     return status;
 }
 
-static void free_triggers(trigger_list *list) {
-    if (list)
-        free(list->items);
-    free(list);
-}
-
 void evf_reader_close(evf_reader *reader) {
     if (!reader)
         return;
+    evf_side_cache_release(&reader->side, &reader->source);
     if (reader->source.ops && reader->source.ops->close)
         reader->source.ops->close(&reader->source);
     evf_file_close(&reader->source.file);
     evf_tables_release(&reader->tables);
-    free_triggers(reader->triggers);
     free(reader->stream);
     free(reader->columns);
     free(reader);
@@ -128,45 +118,6 @@ bool evf_reader_has_table(const evf_reader *reader) {
     return reader->tables.with_times != NULL;
 }
 
-static evf_status load_triggers(evf_reader *reader, const evf_context *context, evf_error *err) {
-    const evf_source *source = &reader->source;
-    const evf_block_table *table = NULL;
-    EVF_TRY(evf_reader_table(reader, false, context, &table, err));
-    trigger_list *list = calloc(1, sizeof *list);
-    if (!list)
-        return evf_fail_memory(err);
-    const evf_status status =
-        source->ops->read_triggers(source, table, context, &list->items, &list->count, err);
-    trigger_list *none = NULL;
-    if (status != EVF_OK)
-        free(list);
-    else if (!atomic_compare_exchange_strong(&reader->triggers, &none, list))
-        free_triggers(list);
-    return status;
-}
-
-static bool in_range(const evf_time_range *range, int64_t t) {
-    return !range || (t >= range->start && t < range->end);
-}
-
-evf_status evf_reader_triggers(evf_reader *reader, const evf_time_range *range,
-                               const evf_context *context, evf_trigger **triggers, size_t *count,
-                               evf_error *err) {
-    *triggers = NULL;
-    *count = 0;
-    if (!reader->source.ops->read_triggers)
-        return EVF_OK;
-    if (!reader->triggers)
-        EVF_TRY(load_triggers(reader, context, err));
-    const trigger_list *all = reader->triggers;
-    size_t wanted = 0;
-    for (size_t i = 0; i < all->count; i++)
-        wanted += in_range(range, all->items[i].t);
-    void *memory = NULL;
-    EVF_TRY(evf_allocate(wanted, sizeof(evf_trigger), &memory, err));
-    *triggers = memory;
-    for (size_t i = 0; i < all->count; i++)
-        if (in_range(range, all->items[i].t))
-            (*triggers)[(*count)++] = all->items[i];
-    return EVF_OK;
+evf_side_cache *evf_reader_side_cache(evf_reader *reader) {
+    return &reader->side;
 }

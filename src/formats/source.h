@@ -36,6 +36,7 @@ typedef struct {
 } evf_block_table;
 
 typedef struct evf_source_ops evf_source_ops;
+typedef struct evf_side_ops evf_side_ops;
 
 /* Constant once it is open. */
 typedef struct {
@@ -90,6 +91,8 @@ struct evf_source_ops {
     evf_status (*read_triggers)(const evf_source *source, const evf_block_table *table,
                                 const evf_context *context, evf_trigger **triggers, size_t *count,
                                 evf_error *err);
+    /* Optional: frames, IMU samples and what else the file holds; see side.h. */
+    const evf_side_ops *side;
 };
 
 extern const evf_source_ops evf_raw_source, evf_dat_source, evf_aedat2_source, evf_aedat3_source,
