@@ -1,7 +1,6 @@
 #include "core/cpu.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "core/os/system.h"
 #include "core/util.h"
@@ -15,8 +14,8 @@ static atomic_int level = UNKNOWN;
 
 static int detect(void) {
 #ifdef EVF_HAVE_AVX2
-    const char *request = getenv("EVFLUX_SIMD");
-    if (request && strcmp(request, "scalar") == 0)
+    char request[16];
+    if (evf_os_variable("EVFLUX_SIMD", request, sizeof request) && strcmp(request, "scalar") == 0)
         return SCALAR;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt"))

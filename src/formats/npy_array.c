@@ -1,11 +1,9 @@
 #include "formats/npy_array.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/os/file.h"
 #include "core/util.h"
 #include "formats/npy_header.h"
 
@@ -66,13 +64,14 @@ evf_status evf_npz_load(const char *path, const char *name, evf_npy_array *array
 }
 
 static evf_status create(const char *path, int *fd, evf_error *err) {
-    *fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    return *fd >= 0 ? EVF_OK : evf_fail_os(err, errno, "%s", path);
+    const int cause = evf_os_open(path, EVF_OS_CREATE, fd);
+    return cause ? evf_fail_os(err, cause, "%s", path) : EVF_OK;
 }
 
 static evf_status close_written(int fd, const char *path, evf_status status, evf_error *err) {
-    if (fd >= 0 && close(fd) != 0 && status == EVF_OK)
-        return evf_fail_os(err, errno, "%s: cannot write", path);
+    const int cause = fd >= 0 ? evf_os_close(fd) : 0;
+    if (cause && status == EVF_OK)
+        return evf_fail_os(err, cause, "%s: cannot write", path);
     return status;
 }
 

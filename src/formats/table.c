@@ -2,10 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "core/memory.h"
+#include "core/os/system.h"
 #include "core/util.h"
 #include "formats/blocks.h"
 
@@ -138,10 +137,10 @@ evf_status evf_tables_get(evf_table_slots *slots, const evf_source *source, bool
                           const evf_context *context, const evf_stored_table **table,
                           evf_error *err) {
     while (!(*table = look_up(slots, want_times))) {
-        const int process = getpid();
+        const int process = evf_os_process_id();
         if (atomic_exchange(&slots->builder, process) == process) {
             EVF_TRY(evf_check_interrupt(context, err));
-            nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+            evf_os_sleep_ms(1);
             continue;
         }
         const evf_status status =

@@ -1,20 +1,12 @@
 /* Block tables as bytes: for other processes, and in the user's cache folder. */
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "core/os/system.h"
+#include "core/paths.h"
 #include "core/util.h"
 #include "formats/table.h"
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#define st_ctim st_ctimespec
-#endif
 
 enum {
     TABLE_VERSION = 1,
@@ -43,14 +35,14 @@ static uint64_t hash_options(const evf_source *source) {
 }
 
 /* Leaves out what differs between mounts of one file, so that a table can go to another host. */
-static evf_status portable_key(const evf_source *source, struct stat *status, uint64_t *key,
+static evf_status portable_key(const evf_source *source, evf_os_info *status, uint64_t *key,
                                evf_error *err) {
     uint64_t fingerprint = 0;
     EVF_TRY(evf_file_fingerprint(&source->file, &fingerprint, err));
-    if (fstat(source->file.fd, status) != 0)
+    if (evf_os_stat_open(source->file.fd, status) != 0)
         return evf_fail(err, EVF_IO, "%s: cannot read the file's status", source->file.path);
-    const uint64_t values[] = {fingerprint, (uint64_t)status->st_size,
-                               (uint64_t)status->st_mtim.tv_sec, (uint64_t)status->st_mtim.tv_nsec};
+    const uint64_t values[] = {fingerprint, status->size, (uint64_t)status->modified.seconds,
+                               (uint64_t)status->modified.nanoseconds};
     *key = evf_hash(values, sizeof values, hash_options(source));
     return EVF_OK;
 }
@@ -109,7 +101,7 @@ static evf_stored_table *decode(const uint8_t *bytes, size_t size, uint64_t key)
 
 evf_status evf_table_export(const evf_source *source, const evf_stored_table *table, void **bytes,
                             size_t *size, evf_error *err) {
-    struct stat status;
+    evf_os_info status;
     uint64_t key = 0;
     EVF_TRY(portable_key(source, &status, &key, err));
     return encode(table, key, bytes, size, err);
@@ -117,7 +109,7 @@ evf_status evf_table_export(const evf_source *source, const evf_stored_table *ta
 
 evf_status evf_table_import(const evf_source *source, const void *bytes, size_t size,
                             evf_stored_table **table, evf_error *err) {
-    struct stat status;
+    evf_os_info status;
     uint64_t key = 0;
     EVF_TRY(portable_key(source, &status, &key, err));
     *table = decode(bytes, size, key);
@@ -130,43 +122,43 @@ evf_status evf_table_import(const evf_source *source, const void *bytes, size_t 
 }
 
 /* File times advance in ticks. Within the tick of the last change, one more would not show. */
-static bool changed_just_now(const struct stat *status) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const double age = (double)(now.tv_sec - status->st_ctim.tv_sec) +
-                       (double)(now.tv_nsec - status->st_ctim.tv_nsec) / 1e9;
-    const double tick = status->st_ctim.tv_nsec ? 0.02 : 2;
+static bool changed_just_now(const evf_os_info *status) {
+    const evf_os_time now = evf_os_date();
+    const double age = (double)(now.seconds - status->changed.seconds) +
+                       (double)(now.nanoseconds - status->changed.nanoseconds) / 1e9;
+    const double tick = status->changed.nanoseconds ? 0.02 : 2;
     return age > -tick && age < tick;
 }
 
 uint64_t evf_table_cache_key(const evf_source *source) {
-    struct stat status;
+    evf_os_info status;
     uint64_t key = 0;
     if (source->file.size < CACHED_FROM || portable_key(source, &status, &key, NULL) != EVF_OK ||
-        (uint64_t)status.st_size != source->file.size || changed_just_now(&status))
+        status.size != source->file.size || changed_just_now(&status))
         return 0;
     /* The change time is the one that no program can set back. */
-    const uint64_t values[] = {status.st_ino, (uint64_t)status.st_ctim.tv_sec,
-                               (uint64_t)status.st_ctim.tv_nsec};
+    const uint64_t values[] = {status.inode, (uint64_t)status.changed.seconds,
+                               (uint64_t)status.changed.nanoseconds};
     return evf_hash(values, sizeof values, key) | 1;
 }
 
 /* Named after the recording's path, so that a new table replaces the one that it outdates. */
-static bool cache_path(const evf_source *source, char path[PATH_MAX]) {
-    const char *cache = getenv("XDG_CACHE_HOME");
-    const bool has_cache = cache && cache[0] == '/';
-    const char *base = has_cache ? cache : getenv("HOME");
-    if (!base || base[0] != '/' || !realpath(source->file.path, path))
+static bool cache_path(const evf_source *source, evf_path *path) {
+    evf_path cache;
+    char *resolved = NULL;
+    if (!evf_os_cache_folder(cache.text, sizeof cache.text) ||
+        evf_os_real_path(source->file.path, &resolved) != 0)
         return false;
-    const uint64_t name = hash_text(path, hash_options(source));
-    return snprintf(path, PATH_MAX, "%s%s/evflux/%016" PRIx64 ".table", base,
-                    has_cache ? "" : "/.cache", name) < PATH_MAX;
+    *path = evf_path_of("%s/evflux/%016" PRIx64 ".table", cache.text,
+                        hash_text(resolved, hash_options(source)));
+    free(resolved);
+    return true;
 }
 
 evf_stored_table *evf_table_cache_load(const evf_source *source, uint64_t key) {
-    char path[PATH_MAX];
+    evf_path path;
     evf_file file;
-    if (!cache_path(source, path) || evf_file_open(&file, path, NULL) != EVF_OK)
+    if (!cache_path(source, &path) || evf_file_open(&file, path.text, NULL) != EVF_OK)
         return NULL;
     evf_stored_table *table = NULL;
     void *bytes = NULL;
@@ -181,24 +173,24 @@ evf_stored_table *evf_table_cache_load(const evf_source *source, uint64_t key) {
 static void make_parents(char *path) {
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        mkdir(path, 0700);
+        evf_os_make_folder(path, true);
         *slash = '/';
     }
 }
 
 void evf_table_cache_store(const evf_source *source, uint64_t key, const evf_stored_table *table) {
-    char path[PATH_MAX], temp_path[PATH_MAX + 32];
+    evf_path path;
     void *bytes = NULL;
     size_t size = 0;
-    if (!cache_path(source, path) || encode(table, key, &bytes, &size, NULL) != EVF_OK)
+    if (!cache_path(source, &path) || encode(table, key, &bytes, &size, NULL) != EVF_OK)
         return;
-    make_parents(path);
-    snprintf(temp_path, sizeof temp_path, "%s.%016" PRIx64, path, evf_unique_token());
-    const int fd = open(temp_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0) {
-        const bool written = evf_write_all(fd, path, bytes, size, NULL) == EVF_OK;
-        if (close(fd) != 0 || !written || rename(temp_path, path) != 0)
-            unlink(temp_path);
+    make_parents(path.text);
+    const evf_path temporary = evf_path_of("%s.%016" PRIx64, path.text, evf_unique_token());
+    int fd = -1;
+    if (evf_os_open(temporary.text, EVF_OS_CREATE_PRIVATE, &fd) == 0) {
+        const bool written = evf_os_append(fd, bytes, size) == 0;
+        if (evf_os_close(fd) != 0 || !written || evf_os_rename(temporary.text, path.text) != 0)
+            evf_os_remove_file(temporary.text);
     }
     evf_free(bytes);
 }

@@ -1,6 +1,6 @@
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/os/system.h"
 #include "core/staged_file.h"
 #include "core/util.h"
 #include "formats/blocks.h"
@@ -52,7 +52,7 @@ evf_status evf_writer_open(const char *path, const evf_write_options *options, e
 static evf_status check_usable(const evf_writer *self, evf_error *err) {
     if (self->spent)
         return evf_fail(err, EVF_INVALID, "%s: the writer has failed or finished", self->file.path);
-    if (self->file.process != getpid())
+    if (self->file.process != evf_os_process_id())
         return evf_fail(err, EVF_INVALID, "%s: the writer belongs to another process",
                         self->file.path);
     return EVF_OK;
@@ -114,7 +114,7 @@ evf_status evf_writer_commit(evf_writer *writer, const evf_context *context, evf
 void evf_writer_close(evf_writer *writer) {
     if (!writer)
         return;
-    if (writer->file.process == getpid())
+    if (writer->file.process == evf_os_process_id())
         close_sink(writer);
     evf_staged_file_close(&writer->file);
     evf_free(writer->triggers);

@@ -5,6 +5,12 @@
 #include "gpu/cuda_api.h"
 #include "gpu/driver.h"
 
+#ifdef _WIN32
+#define LIBRARY "nvcuda.dll"
+#else
+#define LIBRARY "libcuda.so.1"
+#endif
+
 static const char ptx[] =
 #include "gpu/kernels_ptx.inc"
     ;
@@ -60,13 +66,13 @@ static evf_status load_kernels(evf_error *err) {
 static evf_status open_driver(int index, evf_gpu_properties *properties, evf_error *err) {
 #define SYMBOL(name, symbol, ...) {#symbol, &api.name},
     const evf_gpu_symbol symbols[] = {EVF_CUDA_FUNCTIONS(SYMBOL)};
-    EVF_TRY(evf_gpu_load("libcuda.so.1", symbols, EVF_COUNT_OF(symbols), err));
+    EVF_TRY(evf_gpu_load(LIBRARY, symbols, EVF_COUNT_OF(symbols), err));
     int count = 0;
     int device = 0;
     const evf_cu_result started = api.cuInit(0);
     if (started == EVF_CUDA_ERROR_STUB_LIBRARY)
         return evf_fail(err, EVF_BACKEND,
-                        "its driver did not load (libcuda.so.1 is the toolkit's stub)");
+                        "its driver did not load (" LIBRARY " is the toolkit's stub)");
     if (started != EVF_CUDA_ERROR_NO_DEVICE) {
         EVF_TRY(check("cuInit", started, err));
         EVF_TRY(CALL(cuDeviceGetCount, &count));

@@ -2,8 +2,8 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/os/system.h"
 #include "core/util.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 };
 
 evf_status evf_gpu_check_process(evf_gpu_device *device, evf_error *err) {
-    const int self = (int)getpid();
+    const int self = evf_os_process_id();
     int owner = 0;
     if (atomic_compare_exchange_strong(&device->process, &owner, self) || owner == self)
         return EVF_OK;
@@ -24,9 +24,9 @@ evf_status evf_gpu_check_process(evf_gpu_device *device, evf_error *err) {
 }
 
 static evf_status chosen_index(int *index, evf_error *err) {
-    const char *text = getenv("EVFLUX_GPU_DEVICE");
+    char text[256];
     *index = -1;
-    if (!text || !*text)
+    if (!evf_os_variable("EVFLUX_GPU_DEVICE", text, sizeof text))
         return EVF_OK;
     char *end = NULL;
     const long value = strtol(text, &end, 10);
@@ -66,9 +66,9 @@ evf_status evf_gpu_prepare(evf_gpu_device *device, evf_error *err) {
     evf_error reason;
     evf_status status = evf_gpu_check_process(device, &reason);
     if (status == EVF_OK) {
-        pthread_mutex_lock(&device->open_lock);
+        evf_mutex_lock(&device->open_lock);
         status = open_and_check(device, &reason);
-        pthread_mutex_unlock(&device->open_lock);
+        evf_mutex_unlock(&device->open_lock);
     }
     const bool refused = atomic_load(&device->state) == REFUSED;
     if (status == EVF_OK && !refused)

@@ -2,10 +2,10 @@
 #ifndef EVF_GPU_DEVICE_H
 #define EVF_GPU_DEVICE_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "core/error.h"
+#include "core/os/thread.h"
 #include "gpu/driver.h"
 #include "represent/counter.h"
 
@@ -37,11 +37,11 @@ typedef struct {
 
     atomic_int process; /* That first used the driver; or 0. */
     atomic_int state;
-    pthread_mutex_t open_lock;
+    evf_mutex open_lock;
     evf_gpu_properties properties;
     evf_error refusal;
 
-    pthread_mutex_t memory_lock;
+    evf_mutex memory_lock;
     evf_gpu_workspace *idle;
     uint64_t idle_bytes;
     uint64_t held_bytes; /* Idle ones included. */
@@ -50,8 +50,8 @@ typedef struct {
 
 #define EVF_GPU_DEVICE(device_name, device_driver)                                                 \
     {                                                                                              \
-        .name = (device_name), .driver = (device_driver), .open_lock = PTHREAD_MUTEX_INITIALIZER,  \
-        .memory_lock = PTHREAD_MUTEX_INITIALIZER                                                   \
+        .name = (device_name), .driver = (device_driver), .open_lock = EVF_MUTEX_INIT,             \
+        .memory_lock = EVF_MUTEX_INIT                                                              \
     }
 
 /* device.c */

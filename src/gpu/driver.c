@@ -1,7 +1,6 @@
 #include "gpu/driver.h"
 
-#include <dlfcn.h>
-
+#include "core/os/system.h"
 #include "core/util.h"
 
 const char *const evf_gpu_kernel_names[EVF_KERNEL_COUNT] = {"evf_clear", "evf_scatter",
@@ -17,11 +16,12 @@ const char evf_gpu_kernel_text[] =
 
 evf_status evf_gpu_load(const char *library, const evf_gpu_symbol *symbols, size_t count,
                         evf_error *err) {
-    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    char why[1024];
+    void *handle = evf_os_load_library(library, why, sizeof why);
     if (!handle)
-        return evf_fail(err, EVF_BACKEND, "its driver did not load (%s)", dlerror());
+        return evf_fail(err, EVF_BACKEND, "its driver did not load (%s)", why);
     for (size_t i = 0; i < count; i++) {
-        void *function = dlsym(handle, symbols[i].name);
+        void *function = evf_os_find_symbol(handle, symbols[i].name);
         if (!function)
             return evf_fail(err, EVF_BACKEND, "%s is too old: it lacks %s", library,
                             symbols[i].name);

@@ -8,6 +8,8 @@
 
 #ifdef __APPLE__
 #define LIBRARY "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+#elif defined(_WIN32)
+#define LIBRARY "OpenCL.dll"
 #else
 #define LIBRARY "libOpenCL.so.1"
 #endif

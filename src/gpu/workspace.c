@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/os/system.h"
 #include "core/util.h"
 #include "gpu/device.h"
 
@@ -37,9 +38,9 @@ static evf_gpu_plan make_plan(uint32_t cells, uint64_t share) {
 
 static evf_status read_ceiling(uint64_t *bytes, evf_error *err) {
     static const char units[] = "KMG";
-    const char *text = getenv("EVFLUX_GPU_MEMORY");
+    char text[256];
     *bytes = DEFAULT_CEILING;
-    if (!text || !*text)
+    if (!evf_os_variable("EVFLUX_GPU_MEMORY", text, sizeof text))
         return EVF_OK;
     char *end = NULL;
     const long long number = strtoll(text, &end, 10);
@@ -168,15 +169,15 @@ static evf_status acquire(evf_gpu_device *device, uint32_t cells, unsigned sibli
 
 evf_status evf_gpu_acquire(evf_gpu_device *device, uint32_t cells, unsigned siblings,
                            uint64_t limit, evf_gpu_workspace **workspace, evf_error *err) {
-    pthread_mutex_lock(&device->memory_lock);
+    evf_mutex_lock(&device->memory_lock);
     const evf_status status = acquire(device, cells, siblings, limit, workspace, err);
-    pthread_mutex_unlock(&device->memory_lock);
+    evf_mutex_unlock(&device->memory_lock);
     return status;
 }
 
 void evf_gpu_return(evf_gpu_device *device, evf_gpu_workspace *workspace, bool clean) {
     const uint64_t bytes = plan_bytes(&workspace->plan);
-    pthread_mutex_lock(&device->memory_lock);
+    evf_mutex_lock(&device->memory_lock);
     if (clean && device->idle_bytes + bytes <= MAX_IDLE_BYTES) {
         workspace->next_idle = device->idle;
         device->idle = workspace;
@@ -184,15 +185,15 @@ void evf_gpu_return(evf_gpu_device *device, evf_gpu_workspace *workspace, bool c
     } else {
         destroy(device, workspace);
     }
-    pthread_mutex_unlock(&device->memory_lock);
+    evf_mutex_unlock(&device->memory_lock);
 }
 
 evf_status evf_gpu_memory(evf_gpu_device *device, evf_backend_info *info, evf_error *err) {
-    pthread_mutex_lock(&device->memory_lock);
+    evf_mutex_lock(&device->memory_lock);
     info->held_bytes = device->held_bytes;
     info->peak_bytes = device->peak_bytes;
     const evf_status status = find_budget(device, &info->budget_bytes, err);
-    pthread_mutex_unlock(&device->memory_lock);
+    evf_mutex_unlock(&device->memory_lock);
     return status;
 }
 
@@ -200,9 +201,9 @@ void evf_gpu_trim(evf_gpu_device *device) {
     void *scope = NULL;
     if (evf_gpu_enter(device, &scope, NULL) != EVF_OK)
         return;
-    pthread_mutex_lock(&device->memory_lock);
+    evf_mutex_lock(&device->memory_lock);
     destroy_idle(device);
     device->peak_bytes = device->held_bytes;
-    pthread_mutex_unlock(&device->memory_lock);
+    evf_mutex_unlock(&device->memory_lock);
     evf_gpu_leave(device, scope);
 }

@@ -1,9 +1,7 @@
 /* A libhdf5 file driver on an evf_h5_channel. Its files are ordinary HDF5 files. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/os/file.h"
 #include "core/util.h"
 #include "hdf5/library.h"
 
@@ -65,30 +63,18 @@ static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t 
     (void)type, (void)transfer;
     evf_h5_channel *channel = ((driver_file *)file)->channel;
     size_t done = 0;
-    while (done < size && address < channel->size) {
-        const ssize_t got =
-            pread(channel->fd, (char *)bytes + done, size - done, (off_t)(address + done));
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR) {
-            record(channel, errno);
-            return -1;
-        }
-        done += (size_t)EVF_MAX(got, 0);
+    const int cause =
+        address < channel->size ? evf_os_read_at(channel->fd, address, bytes, size, &done) : 0;
+    if (cause) {
+        record(channel, cause);
+        return -1;
     }
     memset((char *)bytes + done, 0, size - done); /* The library expects zeros past the end. */
     return 0;
 }
 
 int evf_h5_write_at(int fd, uint64_t address, const void *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t put =
-            pwrite(fd, (const char *)bytes + done, size - done, (off_t)(address + done));
-        if (put < 0 && errno != EINTR)
-            return errno;
-        done += (size_t)EVF_MAX(put, 0);
-    }
-#ifdef SYNC_FILE_RANGE_WRITE
+    const int cause = evf_os_write_at(fd, address, bytes, size);
     /* Starts the disk on each finished MiB, so that the closing sync has little to wait for. */
     enum {
         MIB = 1 << 20
@@ -96,9 +82,8 @@ int evf_h5_write_at(int fd, uint64_t address, const void *bytes, size_t size) {
     const uint64_t first = address / MIB * MIB;
     const uint64_t end = (address + size) / MIB * MIB;
     if (end > first)
-        sync_file_range(fd, (off_t)first, (off_t)(end - first), SYNC_FILE_RANGE_WRITE);
-#endif
-    return 0;
+        evf_os_start_writing(fd, first, end - first);
+    return cause;
 }
 
 static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t address,
@@ -119,8 +104,8 @@ static herr_t fit_size(H5FD_t *base, hid_t transfer, hbool_t closing) {
     (void)transfer, (void)closing;
     const driver_file *file = (driver_file *)base;
     evf_h5_channel *channel = file->channel;
-    if (channel->size != file->allocated && ftruncate(channel->fd, (off_t)file->allocated) != 0)
-        record(channel, errno);
+    if (channel->size != file->allocated)
+        record(channel, evf_os_resize(channel->fd, file->allocated));
     channel->size = file->allocated;
     return 0;
 }

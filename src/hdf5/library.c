@@ -1,10 +1,11 @@
 #include "hdf5/library.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+#include "core/os/thread.h"
+
+static evf_mutex mutex = EVF_MUTEX_INIT;
 
 static struct {
     bool has_printer;
@@ -16,11 +17,11 @@ static struct {
 static char cause[256];
 
 static void lock(void) {
-    pthread_mutex_lock(&mutex);
+    evf_mutex_lock(&mutex);
 }
 
 static void unlock(void) {
-    pthread_mutex_unlock(&mutex);
+    evf_mutex_unlock(&mutex);
 }
 
 /* A corrupt file can leave objects behind in libhdf5, which complains of them at exit. */
@@ -31,13 +32,13 @@ static void silence_exit(void) {
 }
 
 static void guard_forks(void) {
-    pthread_atfork(lock, unlock, unlock);
+    evf_os_on_fork(lock, unlock, unlock);
 }
 
 void evf_h5_enter(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static evf_once once = EVF_ONCE_INIT;
     static bool started;
-    pthread_once(&once, guard_forks);
+    evf_call_once(&once, guard_forks);
     lock();
     if (!started) {
         started = true;

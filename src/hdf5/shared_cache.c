@@ -1,8 +1,8 @@
 #include "hdf5/shared_cache.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
+#include "core/os/thread.h"
 #include "core/util.h"
 
 enum {
@@ -26,32 +26,32 @@ struct evf_shared_cache {
 };
 
 /* One lock for all caches, so that a fork can wait for it. It is never held while decoding. */
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t finished = PTHREAD_COND_INITIALIZER;
+static evf_mutex mutex = EVF_MUTEX_INIT;
+static evf_condition finished = EVF_CONDITION_INIT;
 static unsigned generation;
 
 static void lock(void) {
-    pthread_mutex_lock(&mutex);
+    evf_mutex_lock(&mutex);
 }
 
 static void unlock(void) {
-    pthread_mutex_unlock(&mutex);
+    evf_mutex_unlock(&mutex);
 }
 
 /* The threads that were decoding or waiting do not exist in a child. */
 static void restart(void) {
     generation++;
-    pthread_cond_init(&finished, NULL);
+    finished = (evf_condition)EVF_CONDITION_INIT;
     unlock();
 }
 
 static void guard_forks(void) {
-    pthread_atfork(lock, unlock, restart);
+    evf_os_on_fork(lock, unlock, restart);
 }
 
 evf_shared_cache *evf_shared_cache_create(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
+    static evf_once once = EVF_ONCE_INIT;
+    evf_call_once(&once, guard_forks);
     return calloc(1, sizeof(evf_shared_cache));
 }
 
@@ -124,7 +124,7 @@ static evf_status decode(evf_shared_cache *cache, const evf_shared_series *serie
         piece->block = block;
     else
         remove_at(find(cache, series->series, index));
-    pthread_cond_broadcast(&finished);
+    evf_condition_wake_all(&finished);
     return status;
 }
 
@@ -153,7 +153,7 @@ evf_status evf_shared_cache_get(evf_shared_cache *cache, const evf_shared_series
             decode(cache, series, ahead, NULL); /* Whoever needs it will meet its faults. */
             ahead = end;
         } else {
-            pthread_cond_wait(&finished, &mutex);
+            evf_condition_wait(&finished, &mutex);
         }
     }
     unlock();

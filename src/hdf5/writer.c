@@ -1,11 +1,9 @@
 #include "hdf5/writer.h"
 
 #include <blosc.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/os/file.h"
 #include "core/util.h"
 #include "hdf5/library.h"
 
@@ -47,8 +45,8 @@ evf_status evf_h5_writer_create(const char *file_path, const char *name, evf_h5_
         return evf_fail_memory(err);
     self->file = self->with_groups = H5I_INVALID_HID;
     self->name = strdup(name);
-    self->channel.fd = open(file_path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    evf_status status = self->channel.fd >= 0 ? EVF_OK : evf_fail_os(err, errno, "%s", name);
+    const int cause = evf_os_open(file_path, EVF_OS_CREATE, &self->channel.fd);
+    evf_status status = cause ? evf_fail_os(err, cause, "%s", name) : EVF_OK;
     if (status == EVF_OK && !self->name)
         status = evf_fail_memory(err);
     if (status == EVF_OK) {
@@ -239,8 +237,9 @@ evf_status evf_h5_writer_close(evf_h5_writer *writer, evf_error *err) {
         closed &= H5Dclose(writer->datasets[i]) >= 0;
     evf_h5_release(writer->with_groups);
     closed &= H5Fclose(writer->file) >= 0;
-    if (writer->channel.fd >= 0 && close(writer->channel.fd) != 0 && !writer->channel.os_error)
-        writer->channel.os_error = errno;
+    const int cause = writer->channel.fd >= 0 ? evf_os_close(writer->channel.fd) : 0;
+    if (!writer->channel.os_error)
+        writer->channel.os_error = cause;
     const evf_status status = writer->name ? outcome(writer, closed, err) : EVF_NO_MEMORY;
     evf_h5_leave();
     free(writer->name);

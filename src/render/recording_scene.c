@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/paths.h"
 #include "core/util.h"
 #include "render/scene.h"
 
@@ -102,8 +102,7 @@ static evf_status find_span(recording_scene *self, const evf_summary *summary,
 /* Cuts one extension after another, as in SEQ_td.dat.h5. The result is malloc'ed, or NULL. */
 static char *find_labels(const char *path) {
     static const char *const endings[] = {"_bbox.npy", "_bbox.csv"};
-    const char *slash = strrchr(path, '/');
-    const size_t name = slash ? (size_t)(slash + 1 - path) : 0;
+    const size_t name = (size_t)(evf_base_name(path) - path);
     for (size_t length = strlen(path); length > name; length--) {
         if (path[length] != '.' && path[length] != '\0')
             continue;
@@ -112,7 +111,7 @@ static char *find_labels(const char *path) {
             char *labels = NULL;
             if (asprintf(&labels, "%.*s%s", (int)length - (td ? 3 : 0), path, endings[i]) < 0)
                 return NULL;
-            if (access(labels, F_OK) == 0)
+            if (evf_exists(labels))
                 return labels;
             free(labels);
         }

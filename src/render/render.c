@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/stat.h>
 
+#include "core/os/file.h"
+#include "core/paths.h"
 #include "core/util.h"
 #include "render/outputs.h"
 
@@ -44,25 +44,20 @@ static evf_status check_request(render_job *job, const char *output, evf_error *
 }
 
 static void name_scene(evf_scene *scene, const char *path) {
-    char *resolved = scene->is_recording ? NULL : realpath(path, NULL);
-    const char *whole = resolved ? resolved : path;
-    const char *slash = strrchr(whole, '/');
-    snprintf(scene->name, sizeof scene->name, "%s", slash ? slash + 1 : whole);
+    char *resolved = NULL;
+    if (!scene->is_recording)
+        evf_os_real_path(path, &resolved);
+    snprintf(scene->name, sizeof scene->name, "%s", evf_base_name(resolved ? resolved : path));
     free(resolved);
 }
 
 static evf_status open_scene(render_job *job, const char *input, const char *output,
                              const evf_context *context, evf_error *err) {
-    struct stat source;
-    struct stat target;
-    const bool exists = stat(input, &source) == 0;
-    if (exists && stat(output, &target) == 0 && source.st_dev == target.st_dev &&
-        source.st_ino == target.st_ino)
+    if (evf_same_file(input, output))
         return evf_fail(err, EVF_INVALID, "%s: the output would replace the input", output);
-    EVF_TRY(
-        exists && S_ISDIR(source.st_mode)
-            ? evf_sequence_scene(input, &job->options, &job->scene, err)
-            : evf_recording_scene(input, &job->options, !job->video, context, &job->scene, err));
+    EVF_TRY(evf_is_folder(input) ? evf_sequence_scene(input, &job->options, &job->scene, err)
+                                 : evf_recording_scene(input, &job->options, !job->video, context,
+                                                       &job->scene, err));
     name_scene(job->scene, input);
     return EVF_OK;
 }

@@ -1,25 +1,13 @@
 /* Video: raw frames, sent to an ffmpeg that is started without a shell. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "core/os/child.h"
 #include "core/util.h"
 #include "render/outputs.h"
-
-#ifdef __APPLE__
-#include <crt_externs.h>
-#define environ (*_NSGetEnviron())
-#define SOCK_CLOEXEC 0
-#endif
 
 enum {
     /* Fourteen hours at the default stride: more comes from a jump in a recording's times. */
@@ -57,10 +45,7 @@ typedef struct {
     const evf_staged_file *file;
     evf_canvas canvas;
     size_t frame_bytes;
-    /* A socket pair, because writing to a pipe whose reader has died raises SIGPIPE. */
-    int ends[2];
-    FILE *log;
-    pid_t child;
+    evf_os_child *ffmpeg;
 } video;
 
 static evf_status create_frame(video *self, const evf_painter *painter, evf_error *err) {
@@ -81,31 +66,9 @@ static evf_status create_frame(video *self, const evf_painter *painter, evf_erro
     return EVF_OK;
 }
 
-/* Returns an errno value. */
-static int spawn(video *self, const char *const *words) {
-    posix_spawn_file_actions_t actions;
-    int cause = posix_spawn_file_actions_init(&actions);
-    if (cause)
-        return cause;
-    const int sources[] = {self->ends[1], fileno(self->log), fileno(self->log)};
-    for (int fd = 0; fd < 3 && !cause; fd++)
-        cause = posix_spawn_file_actions_adddup2(&actions, sources[fd], fd);
-    pid_t child = 0;
-    if (!cause)
-        cause = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    self->child = cause ? 0 : child;
-    return cause;
-}
-
 static evf_status start_ffmpeg(video *self, const evf_video_format *format, double fps,
                                evf_error *err) {
     const char *path = self->file->path;
-    self->log = tmpfile();
-    if (!self->log || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, self->ends) != 0)
-        return evf_fail_os(err, errno, "%s: cannot start ffmpeg", path);
-    /* If ffmpeg inherited our end, its input would never close. */
-    fcntl(self->ends[0], F_SETFD, FD_CLOEXEC);
     char size[32];
     char rate[32];
     snprintf(size, sizeof size, "%dx%d", self->canvas.width, self->canvas.height);
@@ -120,8 +83,7 @@ static evf_status start_ffmpeg(video *self, const evf_video_format *format, doub
         format->option, format->value,
         self->file->temp_path, NULL};
     /* clang-format on */
-    const int cause = spawn(self, words);
-    close(self->ends[1]);
+    const int cause = evf_os_child_start(words, &self->ffmpeg);
     if (cause == ENOENT)
         return evf_fail(err, EVF_UNSUPPORTED,
                         "%s: video needs ffmpeg, which is not on the PATH; install it (apt "
@@ -130,31 +92,9 @@ static evf_status start_ffmpeg(video *self, const evf_video_format *format, doub
     return cause ? evf_fail_os(err, cause, "%s: cannot start ffmpeg", path) : EVF_OK;
 }
 
-/* False once ffmpeg has stopped reading. */
-static bool send_frame(const video *self) {
-    for (size_t sent = 0; sent < self->frame_bytes;) {
-        const ssize_t more =
-            send(self->ends[0], self->canvas.pixels + sent, self->frame_bytes - sent, MSG_NOSIGNAL);
-        if (more < 0 && errno != EINTR)
-            return false;
-        sent += more > 0 ? (size_t)more : 0;
-    }
-    return true;
-}
-
-/* Whether ffmpeg ended well. */
-static bool reap(video *self) {
-    int status = -1;
-    while (waitpid(self->child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    self->child = 0;
-    return status == 0;
-}
-
 /* Gives the first line that reports an error, or else the last line. ffmpeg can exit with 0 after
  * such a line, as when the disk fills while it ends the file. */
 static bool find_complaint(FILE *log, char *line, int size) {
-    rewind(log);
     while (fgets(line, size, log)) {
         line[strcspn(line, "\r\n")] = '\0';
         if (strstr(line, "Error"))
@@ -168,14 +108,13 @@ static evf_status run(video *self, evf_painter *painter, uint64_t frames,
     bool reading = true;
     for (uint64_t frame = 0; frame < frames && reading; frame++) {
         EVF_TRY(evf_painter_draw(painter, &self->canvas, frame, BOX_HOLD_US, context, err));
-        reading = send_frame(self);
+        reading = evf_os_child_send(self->ffmpeg, self->canvas.pixels, self->frame_bytes);
     }
-    shutdown(self->ends[0], SHUT_WR);
-    const bool ended_well = reap(self);
+    const bool ended_well = evf_os_child_finish(self->ffmpeg);
     /* Ctrl-C reaches ffmpeg too. */
     EVF_TRY(evf_check_interrupt(context, err));
     char text[512] = "";
-    if (!find_complaint(self->log, text, sizeof text) && reading && ended_well)
+    if (!find_complaint(evf_os_child_log(self->ffmpeg), text, sizeof text) && reading && ended_well)
         return EVF_OK;
     return evf_fail(err, EVF_IO, "%s: ffmpeg failed: %s", self->file->path,
                     *text ? text : "it ended early, without a message");
@@ -195,20 +134,13 @@ evf_status evf_write_video(evf_painter *painter, const evf_render_options *optio
     const double real_time = scene->stride > 0 ? 1e6 / (double)scene->stride : 1;
     const double fps = options->fps > 0 ? options->fps : fmin(fmax(real_time, 1), 60);
 
-    video self = {.file = file, .ends = {-1, -1}};
+    video self = {.file = file};
     evf_status status = create_frame(&self, painter, err);
     if (status == EVF_OK)
         status = start_ffmpeg(&self, format, fps, err);
     if (status == EVF_OK)
         status = run(&self, painter, report->frames, context, err);
-    if (self.child) {
-        kill(self.child, SIGKILL);
-        reap(&self);
-    }
-    if (self.ends[0] >= 0)
-        close(self.ends[0]);
-    if (self.log)
-        fclose(self.log);
+    evf_os_child_destroy(self.ffmpeg);
     evf_free(self.canvas.pixels);
     report->width = (uint32_t)self.canvas.width;
     report->height = (uint32_t)self.canvas.height;

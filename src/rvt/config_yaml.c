@@ -1,9 +1,9 @@
 /* The three flat YAML files of RVT's script. */
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
 #include <yaml.h>
 
+#include "core/os/file.h"
 #include "core/util.h"
 #include "rvt/config.h"
 
@@ -115,9 +115,10 @@ static evf_status read_filter(evf_rvt_config *config, FILE *file, evf_error *err
 static evf_status read_file(evf_rvt_config *config, const char *path,
                             evf_status (*reader)(evf_rvt_config *, FILE *, evf_error *),
                             evf_error *err) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return evf_fail_os(err, errno, "%s", path);
+    FILE *file = NULL;
+    const int cause = evf_os_open_stream(path, &file);
+    if (cause)
+        return evf_fail_os(err, cause, "%s", path);
     const evf_status status = reader(config, file, err);
     fclose(file);
     if (status != EVF_OK)

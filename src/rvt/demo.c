@@ -1,8 +1,8 @@
 /* A generated street scene, as an event camera would see it: only moving edges fire. */
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "core/os/file.h"
 #include "core/util.h"
 #include "evflux/write.h"
 #include "rvt/labels.h"
@@ -131,7 +131,7 @@ static evf_status write_labels(const char *path, unsigned scene, evf_error *err)
     EVF_TRY(evf_labels_from_boxes(boxes, EVF_COUNT_OF(boxes), &labels, err));
     const evf_status status = evf_npy_save(path, &labels, err);
     if (status != EVF_OK)
-        unlink(path);
+        evf_os_remove_file(path);
     free(labels.data);
     return status;
 }

@@ -1,9 +1,7 @@
 /* Finds the sequences of a data set. */
-#include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/stat.h>
 
+#include "core/os/file.h"
 #include "core/util.h"
 #include "rvt/config.h"
 #include "rvt/paths.h"
@@ -185,10 +183,10 @@ static evf_status create_splits(const listing *self, const char *input, evf_erro
 
 static evf_path last_part(const char *path) {
     size_t end = strlen(path);
-    while (end > 0 && path[end - 1] == '/')
+    while (end > 0 && strchr(EVF_OS_SEPARATORS, path[end - 1]))
         end--;
     size_t start = end;
-    while (start > 0 && path[start - 1] != '/')
+    while (start > 0 && !strchr(EVF_OS_SEPARATORS, path[start - 1]))
         start--;
     return evf_path_of("%.*s", (int)(end - start), path + start);
 }
@@ -202,10 +200,11 @@ static const char *split_of(const listing *self, const char *folder) {
 }
 
 static evf_status add_input(listing *self, const char *input, evf_error *err) {
-    struct stat status;
-    if (stat(input, &status) != 0)
-        return evf_fail_os(err, errno, "%s", input);
-    if (!S_ISDIR(status.st_mode)) {
+    evf_os_info info;
+    const int cause = evf_os_stat(input, &info);
+    if (cause)
+        return evf_fail_os(err, cause, "%s", input);
+    if (info.kind != EVF_OS_FOLDER) {
         const evf_path folder = evf_parent_of(input);
         const evf_path name = sequence_name(last_part(input).text);
         return add(self, split_of(self, folder.text), name.text, input,
@@ -250,26 +249,23 @@ static evf_status pack(const listing *self, evf_rvt_sequence **sequences, size_t
         const char *strings[STRINGS];
         for (size_t j = 0; j < STRINGS; j++)
             strings[j] = pack_string(&space, self->strings.at[i * STRINGS + j]);
-        struct stat status;
-        const bool sized = strings[EVENTS] && stat(strings[EVENTS], &status) == 0;
+        evf_os_info info;
+        const bool sized = strings[EVENTS] && evf_os_stat(strings[EVENTS], &info) == 0;
         (*sequences)[i] = (evf_rvt_sequence){.events_path = strings[EVENTS],
                                              .labels_path = strings[LABELS],
                                              .split = strings[SPLIT],
                                              .name = strings[NAME],
                                              .out_dir = strings[OUT_DIR],
                                              .target_dir = target,
-                                             .input_bytes = sized ? (uint64_t)status.st_size : 0};
+                                             .input_bytes = sized ? info.size : 0};
     }
     return EVF_OK;
 }
 
 static evf_status check_target(const char *input, const char *target, evf_error *err) {
-    struct stat from;
-    struct stat to;
     if (target && !target[0])
         return evf_fail(err, EVF_INVALID, "the target's name is empty");
-    if (target && stat(input, &from) == 0 && stat(target, &to) == 0 && from.st_dev == to.st_dev &&
-        from.st_ino == to.st_ino)
+    if (target && evf_same_file(input, target))
         return evf_fail(err, EVF_INVALID,
                         "%s: is the input too, and RVT would take the recordings "
                         "for sequences; choose another target",

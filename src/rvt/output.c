@@ -1,13 +1,11 @@
 #include "rvt/output.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "core/file.h"
+#include "core/os/file.h"
 #include "core/util.h"
 #include "rvt/stored.h"
 
@@ -144,7 +142,8 @@ static evf_status save_times(const evf_schedule *s, const evf_times *times, cons
 
 /* One level only: if the attempt's folder was swept, it must not come back half filled. */
 static evf_status make_folder(const char *path, evf_error *err) {
-    return mkdir(path, 0777) == 0 ? EVF_OK : evf_fail_os(err, errno, "%s: cannot create", path);
+    const int cause = evf_os_make_folder(path, false);
+    return cause ? evf_fail_os(err, cause, "%s: cannot create", path) : EVF_OK;
 }
 
 static evf_status stage_labels(const evf_output *self, const char *name, evf_error *err) {
@@ -189,11 +188,11 @@ static void report_result(const evf_output *self, evf_rvt_outcome outcome, evf_r
     report->outcome = outcome;
     const evf_path tensor = evf_join(name_folder(self, self->out_dir.text).text, self->tensor_file);
     snprintf(report->tensor_path, sizeof report->tensor_path, "%s", tensor.text);
-    struct stat status;
+    evf_os_info info;
     if (outcome == EVF_RVT_PLANNED)
         report->output_bytes = evf_estimate_output_bytes(self->schedule);
-    else if (stat(tensor.text, &status) == 0)
-        report->output_bytes = (uint64_t)status.st_size;
+    else if (evf_os_stat(tensor.text, &info) == 0)
+        report->output_bytes = info.size;
 }
 
 static uint64_t result_key(const evf_output *self, const evf_rvt_sequence *sequence) {
@@ -333,7 +332,7 @@ void evf_output_close(evf_output *output) {
         evf_tensor_writer_close(output->writer, NULL);
     evf_staging_end(&output->staging);
     if (output->made_out_dir)
-        rmdir(output->out_dir.text);
+        evf_os_remove_folder(output->out_dir.text);
     evf_schedule_destroy(output->schedule);
     free(output);
 }

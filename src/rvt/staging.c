@@ -1,20 +1,19 @@
 #include "rvt/staging.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "core/file.h"
+#include "core/os/file.h"
 #include "core/util.h"
 
 static bool same_file_system(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev;
+    evf_os_info first;
+    evf_os_info second;
+    return evf_os_stat(a, &first) == 0 && evf_os_stat(b, &second) == 0 &&
+           first.device == second.device;
 }
 
 evf_status evf_staging_locate(evf_staging *staging, const evf_rvt_sequence *sequence, uint64_t key,
@@ -55,36 +54,25 @@ evf_status evf_staging_begin(evf_staging *staging, evf_error *err) {
     return status;
 }
 
-static bool exchange(const char *a, const char *b) {
-#if defined(RENAME_EXCHANGE)
-    return renameat2(AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE) == 0;
-#elif defined(RENAME_SWAP)
-    return renamex_np(a, b, RENAME_SWAP) == 0;
-#else
-    (void)a, (void)b;
-    return false;
-#endif
-}
-
 /* For file systems without an exchange, such as NFS. Returns 0 or errno. */
 static int replace_in_two_steps(const evf_staging *staging, const char *from, const char *to) {
     const evf_path old =
         evf_path_of("%s/old-%016" PRIx64, staging->attempt.text, evf_unique_token());
-    if (rename(to, old.text) != 0 && errno != ENOENT)
-        return errno;
-    if (rename(from, to) == 0)
-        return 0;
-    const int cause = errno;
-    rename(old.text, to);
+    int cause = evf_os_rename(to, old.text);
+    if (cause && cause != ENOENT)
+        return cause;
+    cause = evf_os_rename(from, to);
+    if (cause)
+        evf_os_rename(old.text, to);
     return cause;
 }
 
 evf_status evf_staging_publish(const evf_staging *staging, const char *from, const char *to,
                                bool replace, evf_error *err) {
-    int cause = rename(from, to) == 0 ? 0 : errno;
+    int cause = evf_os_rename(from, to);
     /* ENOTDIR: a link stands there. */
     if (replace && (cause == ENOTEMPTY || cause == EEXIST || cause == ENOTDIR))
-        cause = exchange(from, to) ? 0 : replace_in_two_steps(staging, from, to);
+        cause = evf_os_exchange(from, to) ? 0 : replace_in_two_steps(staging, from, to);
     if (cause == ENOTEMPTY || cause == EEXIST || cause == ENOTDIR)
         return evf_fail(err, EVF_CONFLICT, "%s: something else is there already", to);
     if (cause)
@@ -95,7 +83,7 @@ evf_status evf_staging_publish(const evf_staging *staging, const char *from, con
 /* The rename takes the folder whole, so its owner can never publish a part of it. */
 static void discard(const evf_staging *staging, const char *folder) {
     const evf_path claimed = unique_folder(staging);
-    if (rename(folder, claimed.text) == 0)
+    if (evf_os_rename(folder, claimed.text) == 0)
         evf_remove_all(claimed.text);
 }
 
@@ -115,5 +103,5 @@ void evf_staging_end(evf_staging *staging) {
         evf_remove_all(staging->attempt.text);
     staging->attempt.text[0] = '\0';
     if (staging->root.text[0])
-        rmdir(staging->root.text);
+        evf_os_remove_folder(staging->root.text);
 }

@@ -1,8 +1,7 @@
 /* Checks a tree, alone or against a reference. */
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "core/os/file.h"
 #include "core/parallel.h"
 #include "core/util.h"
 #include "rvt/assembler.h"
@@ -184,13 +183,17 @@ static evf_status check_split(verifier *self, const char *path, const char *refe
     return status;
 }
 
+static evf_status require(const char *path, evf_error *err) {
+    evf_os_info info;
+    const int cause = evf_os_stat(path, &info);
+    return cause ? evf_fail_os(err, cause, "%s", path) : EVF_OK;
+}
+
 static evf_status check_any(verifier *self, const char *path, const char *reference,
                             evf_error *err) {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return evf_fail_os(err, errno, "%s", path);
-    if (reference && stat(reference, &status) != 0)
-        return evf_fail_os(err, errno, "%s", reference);
+    EVF_TRY(require(path, err));
+    if (reference)
+        EVF_TRY(require(reference, err));
     if (evf_exists(evf_join(path, EVF_REPRESENTATIONS_DIR).text) ||
         evf_exists(evf_join(path, EVF_LABELS_DIR).text))
         return check_sequence(self, path, reference, err);

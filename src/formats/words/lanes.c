@@ -1,7 +1,8 @@
 #include "formats/words/lanes.h"
 
-#include <pthread.h>
 #include <stddef.h>
+
+#include "core/os/thread.h"
 
 static evf_lane_tables tables;
 
@@ -27,7 +28,7 @@ static void fill_tables(void) {
 }
 
 const evf_lane_tables *evf_lanes(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_tables);
+    static evf_once once = EVF_ONCE_INIT;
+    evf_call_once(&once, fill_tables);
     return &tables;
 }
