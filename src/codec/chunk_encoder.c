@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
+#include "codec/chunk_format.h"
 #include "codec/zstd_block.h"
 #include "core/cpu.h"
 #include "core/memory.h"
@@ -25,41 +26,6 @@ enum {
 };
 
 _Static_assert(BLOCK_CELLS / SHORTEST_RUN < EVF_MOST_SEQUENCES, "a block has too many sequences");
-
-/* Blosc's chunk (README_CHUNK_FORMAT.rst of c-blosc) is this header, the offset of each part, and
- * then each part's length and bytes. Blosc calls the parts blocks; here that word is zstd's. */
-typedef struct {
-    uint8_t version;
-    uint8_t codec_version;
-    uint8_t flags;
-    uint8_t item_size;
-    uint32_t size;
-    uint32_t part_size;
-    uint32_t chunk_size;
-} blosc_header;
-
-enum {
-    BLOSC_UNSPLIT = 0x10,
-    BLOSC_CODEC_SHIFT = 5,
-    PART_OFFSET_BYTES = 4,
-    PART_LENGTH_BYTES = 4
-};
-
-/* A part is one zstd frame: the magic number, two descriptors, and the content's size. */
-enum {
-    FOUR_BYTE_CONTENT_SIZE = 2 << 6,    /* Frame_Header_Descriptor, RFC 8878 section 3.1.1.1.1. */
-    WINDOW_OF_128_KIB = (17 - 10) << 3, /* Window_Descriptor, section 3.1.1.1.2. */
-    FRAME_HEADER_BYTES = 10
-};
-
-/* The Block_Header, section 3.1.1.2. */
-enum {
-    BLOCK_HEADER_BYTES = 3,
-    LAST_BLOCK = 1,
-    RLE_BLOCK = 1 << 1,
-    COMPRESSED_BLOCK = 2 << 1,
-    BLOCK_SIZE_SHIFT = 3
-};
 
 typedef struct {
     uint32_t cells;
@@ -302,13 +268,8 @@ evf_status evf_chunk_encoder_finish(evf_chunk_encoder *encoder, const uint8_t **
                                     evf_error *err) {
     while (encoder->block_start < encoder->size)
         EVF_TRY(close_block(encoder, err));
-    const blosc_header header = {.version = BLOSC_VERSION_FORMAT,
-                                 .codec_version = BLOSC_ZSTD_VERSION_FORMAT,
-                                 .flags = BLOSC_ZSTD_FORMAT << BLOSC_CODEC_SHIFT | BLOSC_UNSPLIT,
-                                 .item_size = 1,
-                                 .size = encoder->size,
-                                 .part_size = encoder->part_size,
-                                 .chunk_size = (uint32_t)encoder->chunk_size};
+    const blosc_header header =
+        blosc_header_of(encoder->size, encoder->part_size, (uint32_t)encoder->chunk_size);
     memcpy(encoder->chunk, &header, sizeof header);
     *chunk = encoder->chunk;
     *size = encoder->chunk_size;

@@ -1,22 +1,6 @@
 #include "codec/zstd_block.h"
 
-/* The Literals_Section_Header, RFC 8878 section 3.1.1.3.1.1: a type, a size format, and sizes. */
-enum {
-    RAW_LITERALS = 0,
-    COMPRESSED_LITERALS = 2,
-    TREELESS_LITERALS = 3,
-    SIZE_FORMAT_SHIFT = 2,
-    SIZES_SHIFT = 4,
-
-    /* Raw literals: a 5-bit size in one byte, or a 20-bit size in three. */
-    SHORT_RAW_SHIFT = 3,
-    SHORT_RAW_LIMIT = 1 << 5,
-    LONG_RAW_FORMAT = 3,
-    LONG_RAW_HEADER_BYTES = 3,
-
-    /* The sizes of the first three of four streams (section 3.1.1.3.1.6). */
-    JUMP_TABLE_BYTES = 6
-};
+#include "codec/chunk_format.h"
 
 /* Compressed literals have two sizes, of `size_bits` each. Format 0 is one stream, the others four.
  */
@@ -26,19 +10,6 @@ typedef struct {
 } literals_format;
 
 static const literals_format literals_formats[] = {{0, 10}, {2, 14}, {3, 18}};
-
-/* The Sequences_Section_Header, section 3.1.1.3.2.1: their number, and a mode for each table. */
-enum {
-    TWO_BYTE_COUNT = 128, /* From here on, and added to the first byte. */
-    RLE_MODE = 1,
-    FSE_COMPRESSED_MODE = 2,
-    REPEAT_MODE = 3,
-    LITERAL_LENGTHS_MODE_SHIFT = 6,
-    OFFSETS_MODE_SHIFT = 4,
-    MATCH_LENGTHS_MODE_SHIFT = 2,
-    /* Repeats the last offset, which is 1 when a frame starts (section 3.1.1.5). It has no bits. */
-    REPEAT_OFFSET_CODE = 0
-};
 
 /* Our choice: few sequences do not repay the description of a fine table. */
 enum {
@@ -68,8 +39,9 @@ static const uint8_t literal_codes[SMALL_LITERAL_LENGTHS] = {
 static const uint8_t match_codes[SMALL_MATCH_LENGTHS] = {
     COUNT8(0), COUNT8(8), COUNT8(16), COUNT8(24), TWICE(32), TWICE(33), TWICE(34), TWICE(35),
     X4(36), X4(37), X8(38), X8(39), X16(40), X16(41), X16(42), X16(42)};
-static const uint8_t literal_extra_bits[36] = {X16(0), X4(1), 2, 2, 3, 3, 4, COUNT8(6), 14, 15, 16};
-static const uint8_t match_extra_bits[53] = {
+const uint8_t evf_literal_extra_bits[LITERAL_CODES] = {
+    X16(0), X4(1), 2, 2, 3, 3, 4, COUNT8(6), 14, 15, 16};
+const uint8_t evf_match_extra_bits[MATCH_CODES] = {
     X16(0), X16(0), X4(1), 2, 2, 3, 3, 4, 4, 5, COUNT8(7), 15, 16};
 /* clang-format on */
 
@@ -175,11 +147,6 @@ static uint8_t *write_literals(evf_block_tables *tables, const uint8_t *literals
     return end;
 }
 
-static uint8_t table_modes(unsigned of_lengths, unsigned of_offsets) {
-    return (uint8_t)(of_lengths << LITERAL_LENGTHS_MODE_SHIFT | of_offsets << OFFSETS_MODE_SHIFT |
-                     of_lengths << MATCH_LENGTHS_MODE_SHIFT);
-}
-
 static uint8_t *write_length_tables(evf_block_tables *tables, uint8_t *out) {
     if (tables->lengths_sent) {
         *out++ = table_modes(REPEAT_MODE, REPEAT_MODE);
@@ -203,8 +170,8 @@ static uint8_t *write_sequences(const evf_block_tables *tables, const evf_sequen
     uint32_t literal_state = evf_fse_start(&tables->literal_lengths, literals);
     uint32_t match_state = evf_fse_start(&tables->match_lengths, match);
     for (size_t i = count - 1;;) {
-        evf_put_low_bits(&writer, sequence.literals, literal_extra_bits[literals]);
-        evf_put_low_bits(&writer, sequence.match, match_extra_bits[match]);
+        evf_put_low_bits(&writer, sequence.literals, evf_literal_extra_bits[literals]);
+        evf_put_low_bits(&writer, sequence.match, evf_match_extra_bits[match]);
         evf_flush_bits(&writer);
         if (i == 0)
             break;

@@ -2,7 +2,7 @@
 #ifndef EVF_HDF5_TENSOR_FILE_H
 #define EVF_HDF5_TENSOR_FILE_H
 
-#include "evflux/core.h"
+#include "codec/codecs.h"
 
 typedef struct {
     uint64_t windows;
@@ -41,6 +41,9 @@ evf_status evf_tensor_reader_get(evf_tensor_reader *reader, uint64_t window, voi
  */
 evf_status evf_tensor_reader_check(evf_tensor_reader *reader, uint64_t window, void *out,
                                    evf_error *err);
+/* Copies the window's Blosc chunk as it is stored. `*size` is 0 where it has none of its own. */
+evf_status evf_tensor_reader_get_chunk(evf_tensor_reader *reader, uint64_t window,
+                                       evf_buffer *chunk, size_t *size, evf_error *err);
 /* False when the attribute is absent, of another type or too long. */
 bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *value, size_t size);
 bool evf_tensor_reader_int(evf_tensor_reader *reader, const char *name, int64_t *value);

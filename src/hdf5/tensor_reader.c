@@ -135,6 +135,37 @@ evf_status evf_tensor_reader_check(evf_tensor_reader *reader, uint64_t window, v
     return read_window(reader, window, true, out, err);
 }
 
+static evf_status copy_blosc_chunk(evf_h5_cursor *cursor, const evf_h5_dataset *data,
+                                   uint64_t window, evf_buffer *copy, size_t *size,
+                                   evf_error *err) {
+    evf_h5_chunk chunk;
+    const uint8_t *bytes = NULL;
+    unsigned filter = 0;
+    EVF_TRY(evf_h5_cursor_stored(cursor, window, &chunk, &bytes, err));
+    if (!bytes || evf_h5_filters_applied(&data->filters, chunk.mask, &filter) != 1 ||
+        filter != EVF_H5_BLOSC)
+        return EVF_OK;
+    EVF_TRY(evf_buffer_fit(copy, chunk.size, err));
+    memcpy(copy->bytes, bytes, chunk.size);
+    *size = chunk.size;
+    return EVF_OK;
+}
+
+evf_status evf_tensor_reader_get_chunk(evf_tensor_reader *reader, uint64_t window,
+                                       evf_buffer *chunk, size_t *size, evf_error *err) {
+    const evf_h5_dataset *data = reader->data;
+    *size = 0;
+    if (!data || !data->is_chunked || window >= data->info.shape[0] || data->chunk_shape[0] != 1 ||
+        memcmp(data->chunk_shape + 1, data->info.shape + 1,
+               (data->info.rank - 1) * sizeof(uint64_t)) != 0)
+        return EVF_OK;
+    evf_h5_cursor *cursor = NULL;
+    EVF_TRY(evf_h5_cursor_create(data, 0, NULL, &cursor, err));
+    const evf_status status = copy_blosc_chunk(cursor, data, window, chunk, size, err);
+    evf_h5_cursor_destroy(cursor);
+    return status;
+}
+
 bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *value, size_t size) {
     return evf_h5_get_text(reader->file, "/", name, value, size);
 }

@@ -1,10 +1,35 @@
-/* Whatever the encoder writes, stock c-blosc and zstd must read back. */
+/* Whatever the encoder writes, stock c-blosc and zstd must read back, and so must our decoder. */
 #include <blosc.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "codec/chunk_decoder.h"
 #include "codec/chunk_encoder.h"
 #include "support.h"
+
+/* False when the decoder declines. */
+static bool decode_cells(const uint8_t *chunk, size_t chunk_size, uint8_t *window, uint32_t size) {
+    evf_error err;
+    evf_chunk_decoder *decoder = NULL;
+    assert_ok(evf_chunk_decoder_create(&decoder, &err));
+    memset(window, 0, size);
+    evf_chunk_step step = evf_chunk_decoder_begin(decoder, chunk, chunk_size, size)
+                              ? EVF_CHUNK_CELLS
+                              : EVF_CHUNK_DECLINED;
+    for (uint32_t next = 0; step == EVF_CHUNK_CELLS;) {
+        const uint32_t *indices = NULL;
+        const uint8_t *values = NULL;
+        size_t count = 0;
+        step = evf_chunk_decoder_next(decoder, &indices, &values, &count);
+        for (size_t i = 0; step == EVF_CHUNK_CELLS && i < count; next = indices[i++] + 1) {
+            if (indices[i] < next || indices[i] >= size || values[i] == 0)
+                fail_msg("cell %u is out of order, outside the window, or 0", indices[i]);
+            window[indices[i]] = values[i];
+        }
+    }
+    evf_chunk_decoder_destroy(decoder);
+    return step == EVF_CHUNK_END;
+}
 
 static size_t round_trip(evf_chunk_encoder *encoder, const uint8_t *window, uint32_t size) {
     evf_error err;
@@ -18,6 +43,11 @@ static size_t round_trip(evf_chunk_encoder *encoder, const uint8_t *window, uint
     uint8_t *decoded = test_malloc(size);
     assert_int_equal(blosc_decompress_ctx(chunk, decoded, size, 1), size);
     assert_true(memcmp(decoded, window, size) == 0);
+    size_t stored = 0, part_size = 0;
+    blosc_cbuffer_sizes(chunk, &claimed, &stored, &part_size);
+    if (part_size == size && chunk_size < size)
+        assert_true(decode_cells(chunk, chunk_size, decoded, size) &&
+                    memcmp(decoded, window, size) == 0);
     test_free(decoded);
     return chunk_size;
 }
@@ -136,12 +166,44 @@ static void no_part_exceeds_what_blosc_reads(void **state) {
     }
 }
 
+static void damaged_chunks_are_declined_or_read_as_blosc_reads_them(void **state) {
+    (void)state;
+    enum {
+        SIZE = 6000
+    };
+    static uint8_t window[SIZE], ours[SIZE];
+    uint64_t seed = 4;
+    evf_error err;
+    evf_chunk_encoder *encoder = NULL;
+    assert_ok(evf_chunk_encoder_create(SIZE, &encoder, &err));
+    int accepted = 0, declined = 0;
+    for (int round = 0; round < 3000; round++) {
+        const uint8_t *chunk = NULL;
+        size_t size = 0;
+        fill(&seed, window, SIZE);
+        assert_ok(evf_chunk_encoder_add_dense(encoder, window, &err));
+        assert_ok(evf_chunk_encoder_finish(encoder, &chunk, &size, &err));
+        uint8_t *damaged = memcpy(test_malloc(size), chunk, size);
+        damaged[random_below(&seed, (uint32_t)size)] ^= (uint8_t)(1 << random_below(&seed, 8));
+        if (!decode_cells(damaged, size, ours, SIZE))
+            declined++;
+        else if (blosc_decompress_ctx(damaged, window, SIZE, 1) == SIZE)
+            accepted++, assert_memory_equal(ours, window, SIZE);
+        else
+            fail_msg("round %d: the decoder took what Blosc refuses", round);
+        test_free(damaged);
+    }
+    assert_true(accepted > 0 && declined > accepted);
+    evf_chunk_encoder_destroy(encoder);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_windows_read_back),
         cmocka_unit_test(windows_in_parts_read_back),
         cmocka_unit_test(no_part_exceeds_what_blosc_reads),
         cmocka_unit_test(extreme_windows_read_back),
+        cmocka_unit_test(damaged_chunks_are_declined_or_read_as_blosc_reads_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,30 @@
+/* Reads the non-zero cells of a chunk that chunk_encoder.h wrote, without writing out its zeros.
+ *
+ * It knows only the part of zstd in which every match is a run of zeros. Whatever else it meets,
+ * damage included, it declines, and a general decoder then reads the chunk or names the fault. */
+#ifndef EVF_CODEC_CHUNK_DECODER_H
+#define EVF_CODEC_CHUNK_DECODER_H
+
+#include "evflux/core.h"
+
+/* For one thread at a time. */
+typedef struct evf_chunk_decoder evf_chunk_decoder;
+
+evf_status evf_chunk_decoder_create(evf_chunk_decoder **decoder, evf_error *err);
+void evf_chunk_decoder_destroy(evf_chunk_decoder *decoder);
+
+/* Starts on a Blosc chunk of `cell_count` bytes, which it borrows. False declines it. */
+bool evf_chunk_decoder_begin(evf_chunk_decoder *decoder, const uint8_t *chunk, size_t size,
+                             size_t cell_count);
+
+typedef enum {
+    EVF_CHUNK_CELLS,
+    EVF_CHUNK_END,
+    EVF_CHUNK_DECLINED /* The cells that came before are void. */
+} evf_chunk_step;
+
+/* Lends the next cells, perhaps none, until the next call. Their indices ascend. */
+evf_chunk_step evf_chunk_decoder_next(evf_chunk_decoder *decoder, const uint32_t **indices,
+                                      const uint8_t **values, size_t *count);
+
+#endif

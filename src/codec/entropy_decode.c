@@ -1,0 +1,201 @@
+#include "codec/entropy_decode.h"
+
+#include "codec/chunk_format.h"
+
+/* Up to 16 bits of a description, which is read forwards. */
+static uint32_t bits_at(const uint8_t *in, size_t size, size_t place, unsigned count) {
+    uint32_t bits = 0;
+    for (size_t i = 0; i < 3 && place / 8 + i < size; i++)
+        bits |= (uint32_t)in[place / 8 + i] << 8 * i;
+    return bits >> place % 8 & ((1U << count) - 1);
+}
+
+/* Section 4.1.1. Returns the bits that were read, or 0; also for a share of "less than one", which
+ * our encoder never writes. */
+static size_t read_shares(const uint8_t *in, size_t size, unsigned log, unsigned symbol_count,
+                          uint32_t *shares) {
+    size_t place = 4;
+    unsigned symbol = 0;
+    for (uint32_t left = 1U << log; left > 0;) {
+        const unsigned width = evf_floor_log2(left + 1) + 1;
+        const uint32_t half = 1U << (width - 1), short_values = 2 * half - 2 - left;
+        uint32_t value = bits_at(in, size, place, width - 1);
+        if (value < short_values) {
+            place += width - 1;
+        } else {
+            value = bits_at(in, size, place, width);
+            value -= value >= half ? short_values : 0;
+            place += width;
+        }
+        if (value == 0 || symbol >= symbol_count)
+            return 0;
+        shares[symbol++] = value - 1;
+        left -= value - 1;
+        for (uint32_t more_zeros = value == 1 ? 3 : 0; more_zeros == 3; place += 2) {
+            more_zeros = bits_at(in, size, place, 2);
+            symbol += more_zeros;
+        }
+    }
+    return place <= 8 * size ? place : 0;
+}
+
+size_t evf_fse_read(evf_fse_decoder *table, const uint8_t *in, size_t size, unsigned symbol_count,
+                    unsigned max_log) {
+    const unsigned log = bits_at(in, size, 0, 4) + 5;
+    uint32_t shares[EVF_FSE_SYMBOLS] = {0};
+    const size_t bits = log <= max_log ? read_shares(in, size, log, symbol_count, shares) : 0;
+    if (bits == 0)
+        return 0;
+    const uint32_t count = 1U << log, step = count / 2 + count / 8 + 3;
+    for (uint32_t symbol = 0, place = 0; symbol < symbol_count; symbol++)
+        for (uint32_t i = 0; i < shares[symbol]; i++, place = (place + step) & (count - 1))
+            table->states[place].symbol = (uint8_t)symbol;
+    for (uint32_t place = 0; place < count; place++) {
+        evf_fse_state *state = &table->states[place];
+        const uint32_t rank = shares[state->symbol]++;
+        state->bits = (uint8_t)(log - evf_floor_log2(rank));
+        state->next = (uint16_t)((rank << state->bits) - count);
+    }
+    table->log = log;
+    return evf_divide_up(bits, 8);
+}
+
+/* Section 4.2.1.2: two states take turns until the stream runs out. Returns the count, or 0. */
+static size_t read_compressed_weights(const uint8_t *in, size_t size,
+                                      uint8_t weights[EVF_HUFFMAN_SYMBOLS]) {
+    enum {
+        WEIGHTS_MAX_LOG = 6
+    };
+    evf_fse_decoder table;
+    evf_bit_reader reader;
+    const size_t used = evf_fse_read(&table, in, size, EVF_HUFFMAN_MAX_BITS + 1, WEIGHTS_MAX_LOG);
+    if (used == 0 || !evf_open_bits(&reader, in + used, size - used))
+        return 0;
+    uint64_t peeked = evf_peek_bits(&reader);
+    uint32_t states[2];
+    for (size_t i = 0; i < 2; i++)
+        states[i] = evf_take_bits(&reader, &peeked, table.log);
+    for (size_t i = 0; i + 2 < EVF_HUFFMAN_SYMBOLS; i++) {
+        const evf_fse_state state = table.states[states[i % 2]];
+        weights[i] = state.symbol;
+        peeked = evf_peek_bits(&reader);
+        states[i % 2] = state.next + evf_take_bits(&reader, &peeked, state.bits);
+        if (reader.left < 0) {
+            weights[i + 1] = table.states[states[(i + 1) % 2]].symbol;
+            return i + 2;
+        }
+    }
+    return 0;
+}
+
+/* The last of `count` + 1 weights is implied: it completes a power of two. */
+static bool build_huffman(evf_huffman_decoder *table, uint8_t weights[EVF_HUFFMAN_SYMBOLS],
+                          size_t count) {
+    uint32_t total = 0;
+    for (size_t symbol = 0; symbol < count; symbol++)
+        total += 1U << weights[symbol] >> 1;
+    if (total == 0 || total >= 1U << EVF_HUFFMAN_MAX_BITS)
+        return false;
+    const unsigned longest = evf_floor_log2(total) + 1;
+    const uint32_t rest = (1U << longest) - total;
+    if (rest & (rest - 1))
+        return false;
+    weights[count] = (uint8_t)(evf_floor_log2(rest) + 1);
+    if (!memchr(weights, 1, count + 1))
+        return false;
+    uint16_t *entry = table->entries;
+    for (unsigned weight = 1; weight <= longest; weight++) {
+        const unsigned length = longest + 1 - weight;
+        for (size_t symbol = 0; symbol <= count; symbol++)
+            for (size_t i = weights[symbol] == weight ? 1U << (EVF_HUFFMAN_MAX_BITS - length) : 0;
+                 i > 0; i--)
+                *entry++ = (uint16_t)(symbol << 8 | length);
+    }
+    return true;
+}
+
+size_t evf_huffman_read(evf_huffman_decoder *table, const uint8_t *in, size_t size) {
+    if (size == 0)
+        return 0;
+    uint8_t weights[EVF_HUFFMAN_SYMBOLS];
+    const bool is_direct = in[0] >= 128;
+    size_t count = is_direct ? in[0] - 127U : 0;
+    const size_t used = 1 + (is_direct ? (count + 1) / 2 : in[0]);
+    if (used > size)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        weights[i] = in[1 + i / 2] >> (i % 2 ? 0 : 4) & 15;
+    if (!is_direct)
+        count = read_compressed_weights(in + 1, in[0], weights);
+    return build_huffman(table, weights, count) ? used : 0;
+}
+
+static inline uint8_t take_symbol(const uint16_t *entries, uint64_t *peeked) {
+    const unsigned entry = entries[*peeked >> (64 - EVF_HUFFMAN_MAX_BITS)];
+    *peeked <<= entry & 63;
+    return (uint8_t)(entry >> 8);
+}
+
+/* The lowest bit is a mark, which the shifts carry up by the bits that were taken. */
+static inline uint64_t peek_marked(const evf_bit_reader *reader) {
+    return evf_peek_bits(reader) | 1;
+}
+
+static bool finish_stream(const uint16_t *entries, evf_bit_reader *reader, uint8_t *out,
+                          size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t peeked = peek_marked(reader);
+        out[i] = take_symbol(entries, &peeked);
+        reader->left -= __builtin_ctzll(peeked);
+    }
+    return reader->left == 0;
+}
+
+/* The streams advance together, so that their chains of look-ups overlap. Returns the symbols
+ * that each has given, at most `count`. */
+static size_t decode_abreast(const uint16_t *restrict entries, evf_bit_reader *restrict readers,
+                             uint8_t *restrict out, size_t stride, size_t count) {
+    enum {
+        PER_PEEK = EVF_PEEKED_BITS / EVF_HUFFMAN_MAX_BITS
+    };
+    size_t done = 0;
+    for (; done + PER_PEEK <= count; done += PER_PEEK) {
+        uint64_t a = peek_marked(&readers[0]), b = peek_marked(&readers[1]);
+        uint64_t c = peek_marked(&readers[2]), d = peek_marked(&readers[3]);
+        for (size_t i = done; i < done + PER_PEEK; i++) {
+            out[i] = take_symbol(entries, &a);
+            out[stride + i] = take_symbol(entries, &b);
+            out[2 * stride + i] = take_symbol(entries, &c);
+            out[3 * stride + i] = take_symbol(entries, &d);
+        }
+        readers[0].left -= __builtin_ctzll(a);
+        readers[1].left -= __builtin_ctzll(b);
+        readers[2].left -= __builtin_ctzll(c);
+        readers[3].left -= __builtin_ctzll(d);
+    }
+    return done;
+}
+
+bool evf_huffman_decode(const evf_huffman_decoder *table, const uint8_t *in, size_t size,
+                        bool four_streams, uint8_t *out, size_t count) {
+    evf_bit_reader readers[4];
+    if (!four_streams)
+        return evf_open_bits(readers, in, size) &&
+               finish_stream(table->entries, readers, out, count);
+    const size_t quarter = (count + 3) / 4;
+    if (size < JUMP_TABLE_BYTES || count < 6)
+        return false;
+    for (size_t i = 0, at = JUMP_TABLE_BYTES; i < 4; i++) {
+        const size_t length = i < 3 ? evf_load16(in + 2 * i) : size - at;
+        if (length > size - at || !evf_open_bits(&readers[i], in + at, length))
+            return false;
+        at += length;
+    }
+    const size_t last = count - 3 * quarter;
+    const size_t done = decode_abreast(table->entries, readers, out, quarter, last);
+    for (size_t i = 0; i < 4; i++)
+        if (!finish_stream(table->entries, &readers[i], out + i * quarter + done,
+                           (i < 3 ? quarter : last) - done))
+            return false;
+    return true;
+}
