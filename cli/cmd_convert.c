@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "input.h"
-#include "warnings.h"
 
 enum {
     BATCH_EVENTS = 1 << 19,
@@ -218,8 +217,7 @@ static int run(const cli_arguments *arguments) {
                       .write = EVF_OPTIONS(evf_write_options)};
     if (!parse(arguments, &job))
         return CLI_USAGE;
-    cli_warnings warnings;
-    job.context = cli_warnings_start(&warnings, arguments);
+    job.context = arguments->context;
     /* Each thread has buffers, and one output file cannot keep more of them busy. */
     const unsigned threads = job.context.threads ? job.context.threads : evf_cpu_count();
     job.context.threads = threads < EVF_STREAM_THREADS ? threads : EVF_STREAM_THREADS;
@@ -229,7 +227,6 @@ static int run(const cli_arguments *arguments) {
     evf_reader_close(job.reader);
     evf_filter_destroy(job.filter);
     evf_events_free(&job.batch);
-    cli_warnings_release(&warnings);
     if (status != EVF_OK)
         return cli_failure(&err);
     print_result(&job);

@@ -7,7 +7,6 @@ typedef struct {
     const char *path;
     evf_recording_info info;
     evf_summary summary;
-    cli_warnings warnings;
 } report;
 
 static uint64_t duration_us(const evf_summary *summary) {
@@ -30,6 +29,13 @@ static void json_text(const char *key, const char *value) {
     printf("  \"%s\": ", key);
     cli_json_string(stdout, value);
     puts(",");
+}
+
+static void json_warning(void *user, const char *message) {
+    const char **separator = user;
+    fputs(*separator, stdout);
+    cli_json_string(stdout, message);
+    *separator = ", ";
 }
 
 static void print_json(const report *self) {
@@ -61,10 +67,8 @@ static void print_json(const report *self) {
     json_count("off_sensor", summary->off_sensor, self->info.width || self->info.height);
     json_count("dropped", summary->dropped, true);
     printf("  \"warnings\": [");
-    for (size_t i = 0; i < self->warnings.count; i++) {
-        fputs(i ? ", " : "", stdout);
-        cli_json_string(stdout, self->warnings.messages[i]);
-    }
+    const char *separator = "";
+    cli_list_warnings(json_warning, &separator);
     puts("]\n}");
 }
 
@@ -93,9 +97,16 @@ static void print_times(const evf_summary *summary) {
         printf("rate:      %.0f events/s\n", events_per_second(summary));
 }
 
+static const char next_line[] = "           ";
+
+static void print_warning(void *user, const char *message) {
+    const char **label = user;
+    printf("%s%s\n", *label, message);
+    *label = next_line;
+}
+
 static void print_oddities(const report *self) {
     const evf_summary *summary = &self->summary;
-    const char *const next_line = "           ";
     const char *label = "oddities:  ";
     if (summary->backward_steps) {
         printf("%s%" PRIu64 " backward times, by up to %" PRIu64 " us\n", label,
@@ -111,8 +122,7 @@ static void print_oddities(const report *self) {
                summary->dropped);
         label = next_line;
     }
-    for (size_t i = 0; i < self->warnings.count; i++, label = next_line)
-        printf("%s%s\n", label, self->warnings.messages[i]);
+    cli_list_warnings(print_warning, &label);
     if (label != next_line)
         printf("%snone\n", label);
 }
@@ -143,7 +153,7 @@ static int run(const cli_arguments *arguments) {
     if (!cli_open_options(arguments, &options))
         return CLI_USAGE;
     report self = {.path = arguments->operands[0], .summary = EVF_OPTIONS(evf_summary)};
-    const evf_context context = cli_warnings_start(&self.warnings, arguments);
+    const evf_context context = arguments->context;
     evf_reader *reader = NULL;
     evf_error err;
     evf_status status = evf_reader_open(self.path, &options, &context, &reader, &err);
@@ -154,7 +164,6 @@ static int run(const cli_arguments *arguments) {
         (cli_value(arguments, "json") ? print_json : print_plain)(&self);
     }
     evf_reader_close(reader);
-    cli_warnings_release(&self.warnings);
     return status == EVF_OK ? CLI_DONE : cli_failure(&err);
 }
 

@@ -1,5 +1,4 @@
 #include <string.h>
-#include <strings.h>
 
 #include "input.h"
 #include "preprocess.h"

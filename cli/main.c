@@ -1,9 +1,9 @@
 #include <errno.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "cli.h"
+#include "platform.h"
+#include "warnings.h"
 
 #define CLI_COMMAND(name) extern const cli_command cli_##name##_command;
 #include "commands.inc"
@@ -13,33 +13,6 @@ static const cli_command *const commands[] = {
 #define CLI_COMMAND(name) &cli_##name##_command,
 #include "commands.inc"
     NULL};
-
-static atomic_bool stop_requested;
-
-static void request_stop(int signal_number) {
-    (void)signal_number;
-    atomic_store(&stop_requested, true);
-}
-
-static bool interrupted(void *user) {
-    (void)user;
-    return atomic_load(&stop_requested);
-}
-
-static void print_warning(void *user, const char *message) {
-    (void)user;
-    fprintf(stderr, "evflux: warning: %s\n", message);
-}
-
-/* The first Ctrl-C lets the command clean up; a second ends it at once. */
-static void handle_signals(void) {
-    const struct sigaction stop = {.sa_handler = request_stop,
-                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &stop, NULL);
-    sigaction(SIGTERM, &stop, NULL);
-    /* A file-size limit then fails the write, which is reported and cleaned up. */
-    signal(SIGXFSZ, SIG_IGN);
-}
 
 int cli_failure(const evf_error *err) {
     fprintf(stderr, "evflux: error: %s\n", err->message);
@@ -69,11 +42,11 @@ static int dispatch(int count, char **words) {
         if (strcmp(name, (*command)->name) != 0)
             continue;
         cli_arguments arguments = {.command = *command,
-                                   .context = {.warn = print_warning, .interrupted = interrupted}};
+                                   .context = {.warn = cli_warn, .interrupted = cli_interrupted}};
         int status = CLI_DONE;
         if (!cli_parse(count - 2, words + 2, &arguments, &status))
             return status;
-        handle_signals();
+        cli_catch_signals();
         return (*command)->run(&arguments);
     }
     if (count > 1)
@@ -83,10 +56,14 @@ static int dispatch(int count, char **words) {
 }
 
 int main(int count, char **words) {
-    const int status = dispatch(count, words);
+    cli_platform_start(&count, &words);
+    int status = dispatch(count, words);
+    cli_finish_warnings();
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "evflux: error: cannot write the result: %s\n", strerror(errno));
-        return CLI_FAILED;
+        if (!cli_interrupted(NULL))
+            fprintf(stderr, "evflux: error: cannot write the result: %s\n", strerror(errno));
+        status = CLI_FAILED;
     }
+    cli_platform_end();
     return status;
 }

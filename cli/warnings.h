@@ -1,24 +1,13 @@
-/* Remembers a command's warnings, and prints each once however often a file is read. */
+/* The command's warnings. Repeats are printed once, and many like ones are summed up at the end. */
 #ifndef EVF_CLI_WARNINGS_H
 #define EVF_CLI_WARNINGS_H
 
-#include <pthread.h>
+/* For an evf_context. */
+void cli_warn(void *unused, const char *message);
 
-#include "cli.h"
+/* All so far, for a report. */
+void cli_list_warnings(void (*tell)(void *user, const char *message), void *user);
 
-enum {
-    CLI_MAX_WARNINGS = 16
-};
-
-typedef struct {
-    evf_context outer;
-    pthread_mutex_t lock;
-    char *messages[CLI_MAX_WARNINGS]; /* The first ones. */
-    size_t count;
-} cli_warnings;
-
-/* The command's context, with its warnings going through `warnings`. */
-evf_context cli_warnings_start(cli_warnings *warnings, const cli_arguments *arguments);
-void cli_warnings_release(cli_warnings *warnings);
+void cli_finish_warnings(void);
 
 #endif

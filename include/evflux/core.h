@@ -4,6 +4,8 @@
  * The origin is top left. Polarity is -1 or +1. The library never prints or exits, and no thread
  * outlives the call that started it, so a process may fork between calls.
  *
+ * Paths are UTF-8 on Windows.
+ *
  * A function that can fail returns a status and explains it in `err`, which may be NULL. After a
  * failure the caller owns nothing new. Functions that release a handle accept NULL.
  *
@@ -24,15 +26,31 @@
 #define EVF_END_DECLS
 #endif
 
+/* A DLL's users need no mark on its functions, so one header serves both kinds of library. */
 #ifndef EVF_API
+#if !defined(_WIN32)
 #define EVF_API __attribute__((visibility("default")))
+#elif defined(EVF_BUILDING_DLL)
+#define EVF_API __declspec(dllexport)
+#else
+#define EVF_API
+#endif
 #endif
 
 #define EVF_VERSION "0.1.0"
 
 /* evf_open_options options = EVF_OPTIONS(evf_open_options); */
+#ifdef __cplusplus
+extern "C++" template <typename Options> inline Options evf_default_options() {
+    Options options{};
+    options.struct_size = sizeof options;
+    return options;
+}
+#define EVF_OPTIONS(type) (::evf_default_options<type>())
+#else
 #define EVF_OPTIONS(type)                                                                          \
     { .struct_size = sizeof(type) }
+#endif
 
 EVF_BEGIN_DECLS
 
@@ -69,6 +87,31 @@ typedef struct {
     void *user;
 } evf_context;
 
+/* Folds warnings, for a `warn` callback to use. Like warnings differ only in file names and
+ * numbers. Start with a zeroed struct. */
+typedef struct {
+    void *state;
+} evf_warnings;
+
+enum {
+    EVF_LIKE_WARNINGS = 5 /* More than these become one. */
+};
+
+typedef enum {
+    EVF_WARNING_KEPT,   /* One of the first of its kind. */
+    EVF_WARNING_FOLDED, /* A later one, or a repeat. */
+    EVF_WARNING_LOST    /* There was no room for it. */
+} evf_warning_fate;
+
+/* This one alone may be called from several threads at once. */
+EVF_API evf_warning_fate evf_warnings_add(evf_warnings *warnings, const char *message);
+
+/* Tells each warning, or "FIRST (and N more like it)" for a kind with too many. A caller that has
+ * shown the kept ones as they came asks for `folded_only`. */
+EVF_API void evf_warnings_list(const evf_warnings *warnings, bool folded_only,
+                               void (*tell)(void *user, const char *message), void *user);
+EVF_API void evf_warnings_free(evf_warnings *warnings);
+
 /* Borrowed columns. A column that was not asked for is NULL. */
 typedef struct {
     int64_t *t;
@@ -102,11 +145,14 @@ typedef struct {
 /* The version of the library in use, which may be newer than EVF_VERSION. */
 EVF_API const char *evf_version(void);
 
-/* The CPUs that the process may run on. */
+/* The CPUs that the process may run on, within the quota of its control group. */
 EVF_API unsigned evf_cpu_count(void);
 
-/* Allocates uninitialised memory, 64-byte aligned, on huge pages when it is large. A size beyond
- * the memory that is free is EVF_NO_MEMORY here, not a kill at first touch. */
+/* A clock that never goes back, from any origin: for progress reports. */
+EVF_API double evf_seconds(void);
+
+/* Allocates uninitialised memory, 64-byte aligned (16 on Windows), on huge pages when it is large.
+ * A size beyond the memory that is free is EVF_NO_MEMORY here, not a kill at first touch. */
 EVF_API evf_status evf_allocate(size_t count, size_t item_size, void **memory, evf_error *err);
 
 /* Releases what evf_allocate, or a function that says so, returned. */
@@ -116,6 +162,9 @@ EVF_API void evf_free(void *memory);
 EVF_API evf_status evf_events_allocate(evf_events *events, size_t count, unsigned columns,
                                        evf_error *err);
 EVF_API void evf_events_free(evf_events *events);
+
+/* Copies `from` to the start of the columns that both have. They may overlap. */
+EVF_API void evf_events_copy(const evf_events *to, const evf_events *from);
 
 EVF_END_DECLS
 

@@ -110,6 +110,26 @@ EVF_API evf_status evf_reader_triggers(evf_reader *reader, const evf_time_range 
                                        const evf_context *context, evf_trigger **triggers,
                                        size_t *count, evf_error *err);
 
+/* How many of the file's blocks evf_reader_triggers must decode to find all triggers. */
+EVF_API evf_status evf_reader_trigger_blocks(evf_reader *reader, const evf_context *context,
+                                             size_t *count, evf_error *err);
+
+/* Reads events by their position in the file, with those that other reads drop: their x and y are
+ * 65535. It keeps what it last decoded, so ascending reads decode nothing twice. For one thread at
+ * a time; borrows the reader. */
+typedef struct evf_row_cursor evf_row_cursor;
+
+/* With a `fold_width`, an event with x above 65,535 moves down whole rows of that width, which
+ * keeps x + width * y as RVT's flat index does. */
+EVF_API evf_status evf_row_cursor_open(evf_reader *reader, uint32_t fold_width,
+                                       const evf_context *context, evf_row_cursor **cursor,
+                                       evf_error *err);
+/* Fills the columns that `out` has with out->count events from `first_event` on. */
+EVF_API evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event,
+                                       const evf_events *out, evf_error *err);
+/* Safe also after the reader has closed. */
+EVF_API void evf_row_cursor_destroy(evf_row_cursor *cursor);
+
 /* One pass over a recording in constant memory. For one thread at a time; borrows the reader. */
 typedef struct evf_stream evf_stream;
 

@@ -43,6 +43,12 @@ typedef struct {
 
 EVF_API evf_fields evf_fields_of(const evf_events *events);
 
+/* Converts to plain columns, for evf_events_free. Only those that need a change are made, and the
+ * others are NULL in `events`: the source's own memory serves for those. A polarity above 0
+ * becomes +1, any other -1. A coordinate outside 0 to 65535 becomes 65535. */
+EVF_API evf_status evf_fields_gather(const evf_fields *source, const evf_context *context,
+                                     evf_events *events, evf_error *err);
+
 typedef enum {
     /* Counts, OFF first, in slices that `slicing` chooses. They saturate. */
     EVF_EVENT_FRAME = 0,

@@ -8,7 +8,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include <pthread.h>
+#include <stdatomic.h>
 
 #include "evflux.h"
 
@@ -37,19 +37,17 @@ static inline int PyModule_AddObjectRef(PyObject *module, const char *name, PyOb
 
 /* Calls into the library (call.c) */
 
-typedef struct py_warning py_warning;
-
 typedef struct {
     evf_context context;
     evf_error error;
     PyThreadState *thread;
     bool raised; /* A Python exception is waiting. */
-    int64_t next_poll_ns;
-    pthread_mutex_t lock;
-    py_warning *warnings;
-    py_warning **last_warning;
-    size_t warning_count;
+    double next_poll;
+    evf_warnings warnings;
+    atomic_size_t lost_warnings;
 } py_call;
+
+bool py_call_init(void);
 
 /* Releases the GIL. Hand `&call->context` and `&call->error` to the library. */
 void py_call_begin(py_call *call, unsigned threads);

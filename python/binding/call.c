@@ -1,38 +1,29 @@
 #include "binding.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-#ifndef __APPLE__
-#include <sys/syscall.h>
-#endif
+/* Taking the GIL from a busy thread costs 5 ms, so look for signals rarely. */
+static const double poll_seconds = 0.05;
 
-enum {
-    /* Taking the GIL from a busy thread costs 5 ms, so look for signals rarely. */
-    POLL_INTERVAL_NS = 50 * 1000 * 1000,
-    MAX_WARNINGS = 1000
-};
+static atomic_ulong main_thread;
 
-struct py_warning {
-    py_warning *next;
-    char message[];
-};
-
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+/* In a forked child, the thread that forked is the main one. */
+static PyObject *adopt_thread(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    main_thread = PyThread_get_thread_ident();
+    Py_RETURN_NONE;
 }
 
-static bool on_main_thread(void) {
-#ifdef __APPLE__
-    return pthread_main_np() != 0;
-#else
-    return syscall(SYS_gettid) == getpid();
-#endif
+bool py_call_init(void) {
+    static PyMethodDef method = {"adopt_thread", adopt_thread, METH_NOARGS, NULL};
+    PY_REFERENCE(module);
+    PY_REFERENCE(ident);
+    module = PyImport_ImportModule("evflux._threads");
+    ident = module ? PyObject_CallMethod(module, "watch_main_thread", "N",
+                                         PyCFunction_NewEx(&method, NULL, NULL))
+                   : NULL;
+    main_thread = ident ? PyLong_AsUnsignedLong(ident) : 0;
+    return !PyErr_Occurred();
 }
 
 /* Python handles signals on its main thread alone. Others must not take the GIL here: at exit,
@@ -41,11 +32,11 @@ static bool poll_signals(void *user) {
     py_call *call = user;
     if (call->raised)
         return true;
-    const int64_t now = now_ns();
-    if (now < call->next_poll_ns)
+    const double now = evf_seconds();
+    if (now < call->next_poll)
         return false;
-    call->next_poll_ns = now + POLL_INTERVAL_NS;
-    if (!on_main_thread())
+    call->next_poll = now + poll_seconds;
+    if (PyThread_get_thread_ident() != main_thread)
         return false;
     py_call_resume(call);
     return !py_call_suspend(call, PyErr_CheckSignals() == 0);
@@ -54,17 +45,8 @@ static bool poll_signals(void *user) {
 /* Workers have no Python thread state, so warnings wait for the end of the call. */
 static void keep_warning(void *user, const char *message) {
     py_call *call = user;
-    const size_t size = strlen(message) + 1;
-    pthread_mutex_lock(&call->lock);
-    py_warning *warning =
-        call->warning_count++ < MAX_WARNINGS ? malloc(sizeof *warning + size) : NULL;
-    if (warning) {
-        warning->next = NULL;
-        memcpy(warning->message, message, size);
-        *call->last_warning = warning;
-        call->last_warning = &warning->next;
-    }
-    pthread_mutex_unlock(&call->lock);
+    if (evf_warnings_add(&call->warnings, message) == EVF_WARNING_LOST)
+        call->lost_warnings++;
 }
 
 void py_call_begin(py_call *call, unsigned threads) {
@@ -73,11 +55,9 @@ void py_call_begin(py_call *call, unsigned threads) {
     call->error.os_error = 0;
     call->error.message[0] = '\0';
     call->raised = false;
-    call->next_poll_ns = now_ns() + POLL_INTERVAL_NS;
-    pthread_mutex_init(&call->lock, NULL);
-    call->warnings = NULL;
-    call->last_warning = &call->warnings;
-    call->warning_count = 0;
+    call->next_poll = evf_seconds() + poll_seconds;
+    call->warnings = (evf_warnings){0};
+    atomic_init(&call->lost_warnings, 0);
     call->thread = PyEval_SaveThread();
 }
 
@@ -133,16 +113,17 @@ static bool issue_warning(PyObject *message) {
     return result != NULL;
 }
 
+static void issue_kept_warning(void *user, const char *message) {
+    bool *quiet = user;
+    *quiet = *quiet && issue_warning(py_text(message));
+}
+
 bool py_call_end(py_call *call, evf_status status) {
     py_call_resume(call);
-    pthread_mutex_destroy(&call->lock);
     bool quiet = !call->raised;
-    size_t left = call->warning_count;
-    for (py_warning *warning = call->warnings, *next = NULL; warning; warning = next, left--) {
-        quiet = quiet && issue_warning(py_text(warning->message));
-        next = warning->next;
-        free(warning);
-    }
+    evf_warnings_list(&call->warnings, false, issue_kept_warning, &quiet);
+    evf_warnings_free(&call->warnings);
+    const size_t left = call->lost_warnings;
     if (quiet && left > 0)
         quiet = issue_warning(PyUnicode_FromFormat("%zu more warnings were left out", left));
     if (quiet && status != EVF_OK)

@@ -16,7 +16,7 @@ PyMODINIT_FUNC PyInit__native(void) {
                                      .m_size = -1};
     PY_REFERENCE(package);
     package = PyModule_Create(&definition);
-    if (!package || !py_memory_init() ||
+    if (!package || !py_memory_init() || !py_call_init() ||
         PyModule_AddStringConstant(package, "version", evf_version()) != 0)
         return NULL;
 #define PY_TOPIC(name)                                                                             \

@@ -27,8 +27,8 @@ static PyObject *gather(PyObject *module, PyObject *arguments) {
     evf_events events;
     py_call call;
     py_call_begin(&call, threads);
-    return py_end_with_events(&call, gather_events(&source, &call.context, &events, &call.error),
-                              &events);
+    return py_end_with_events(
+        &call, evf_fields_gather(&source, &call.context, &events, &call.error), &events);
 }
 
 PyMethodDef py_arrays_methods[] = {

@@ -1,9 +1,6 @@
 /* The push decoder. The Python class keeps calls on one decoder apart. */
 #include "binding.h"
 
-#include "core/error.h"
-#include "core/memory.h"
-
 static void destroy_decoder(void *decoder) {
     evf_decoder_destroy(decoder);
 }
@@ -26,11 +23,14 @@ static evf_status decode_copy(evf_decoder *decoder, const Py_buffer *bytes, py_c
                               evf_events *copy) {
     evf_events borrowed = {0};
     evf_error *err = &call->error;
-    EVF_TRY(bytes->obj ? evf_decoder_push(decoder, bytes->buf, (size_t)bytes->len, &borrowed, err)
-                       : evf_decoder_finish(decoder, &call->context, &borrowed, err));
-    EVF_TRY(evf_events_allocate(copy, borrowed.count, EVF_COLUMNS_ALL, err));
-    evf_events_copy(copy, &borrowed);
-    return EVF_OK;
+    evf_status status =
+        bytes->obj ? evf_decoder_push(decoder, bytes->buf, (size_t)bytes->len, &borrowed, err)
+                   : evf_decoder_finish(decoder, &call->context, &borrowed, err);
+    if (status == EVF_OK)
+        status = evf_events_allocate(copy, borrowed.count, EVF_COLUMNS_ALL, err);
+    if (status == EVF_OK)
+        evf_events_copy(copy, &borrowed);
+    return status;
 }
 
 /* None in place of the bytes ends the stream. */

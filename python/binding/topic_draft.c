@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#include "formats/reader.h"
-
 typedef struct {
     evf_rvt_draft *draft;
     evf_rvt_report report; /* Begun by the opening, and completed by the commit. */
@@ -90,19 +88,19 @@ static PyObject *open_rows(PyObject *module, PyObject *arguments) {
     evf_reader *reader = py_handle(handle, &py_reader_type);
     if (!reader)
         return NULL;
-    const evf_block_table *table = NULL;
+    uint64_t count = 0;
     evf_row_cursor *cursor = NULL;
     py_call call;
     py_call_begin(&call, threads);
-    evf_status status = evf_reader_table(reader, false, &call.context, &table, &call.error);
+    evf_status status = evf_reader_count(reader, &call.context, &count, &call.error);
     if (status == EVF_OK)
-        status = evf_row_cursor_create(reader, table, fold_width, &cursor, &call.error);
+        status = evf_row_cursor_open(reader, fold_width, &call.context, &cursor, &call.error);
     if (!py_call_end(&call, status)) {
         evf_row_cursor_destroy(cursor);
         return NULL;
     }
     return Py_BuildValue("(NK)", py_own_handle(cursor, &cursor_type, handle),
-                         (unsigned long long)table->event_count);
+                         (unsigned long long)count);
 }
 
 static PyObject *read_rows(PyObject *module, PyObject *arguments) {

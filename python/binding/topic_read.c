@@ -2,8 +2,6 @@
  * another thread keeps it open. */
 #include "binding.h"
 
-#include "formats/reader.h"
-
 static void close_reader(void *reader) {
     evf_reader_close(reader);
 }
@@ -97,16 +95,11 @@ static PyObject *count_trigger_blocks(PyObject *module, PyObject *arguments) {
     unsigned threads = 0;
     if (!PyArg_ParseTuple(arguments, "O&O&", as_reader, &reader, py_as_threads, &threads))
         return NULL;
-    if (!evf_reader_source(reader)->ops->read_triggers)
-        return PyLong_FromSize_t(0);
-    const evf_block_table *table = NULL;
+    size_t count = 0;
     py_call call;
     py_call_begin(&call, threads);
-    if (!py_call_end(&call, evf_reader_table(reader, false, &call.context, &table, &call.error)))
+    if (!py_call_end(&call, evf_reader_trigger_blocks(reader, &call.context, &count, &call.error)))
         return NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < table->count; i++)
-        count += table->blocks[i].trigger_count > 0;
     return PyLong_FromSize_t(count);
 }
 

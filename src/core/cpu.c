@@ -40,3 +40,7 @@ void evf_cpu_allow_avx2(bool allowed) {
 unsigned evf_cpu_count(void) {
     return evf_os_cpu_count();
 }
+
+double evf_seconds(void) {
+    return (double)evf_os_clock_ns() / 1e9;
+}

@@ -12,7 +12,4 @@ evf_status evf_reserve(void *array_address, size_t *capacity, size_t needed, siz
 /* EVF_NO_MEMORY when `bytes` more would exceed what the machine or the cgroup has free. */
 evf_status evf_check_free_memory(uint64_t bytes, evf_error *err);
 
-/* Copies `from` to the start of the columns that both have. They may overlap. */
-void evf_events_copy(const evf_events *to, const evf_events *from);
-
 #endif

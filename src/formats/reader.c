@@ -121,3 +121,15 @@ bool evf_reader_has_table(const evf_reader *reader) {
 evf_side_cache *evf_reader_side_cache(evf_reader *reader) {
     return &reader->side;
 }
+
+evf_status evf_reader_trigger_blocks(evf_reader *reader, const evf_context *context, size_t *count,
+                                     evf_error *err) {
+    *count = 0;
+    if (!reader->source.ops->read_triggers)
+        return EVF_OK;
+    const evf_block_table *table = NULL;
+    EVF_TRY(evf_reader_table(reader, false, context, &table, err));
+    for (size_t i = 0; i < table->count; i++)
+        *count += table->blocks[i].trigger_count > 0;
+    return EVF_OK;
+}

@@ -29,6 +29,14 @@ evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table
     return EVF_OK;
 }
 
+evf_status evf_row_cursor_open(evf_reader *reader, uint32_t fold_width, const evf_context *context,
+                               evf_row_cursor **cursor, evf_error *err) {
+    *cursor = NULL;
+    const evf_block_table *table = NULL;
+    EVF_TRY(evf_reader_table(reader, false, context, &table, err));
+    return evf_row_cursor_create(reader, table, fold_width, cursor, err);
+}
+
 void evf_row_cursor_destroy(evf_row_cursor *cursor) {
     if (cursor)
         evf_block_team_release(&cursor->team);

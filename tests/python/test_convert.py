@@ -179,7 +179,7 @@ def test_ctrl_c_leaves_nothing(program, tmp_path):
         while len(os.listdir(tmp_path)) == 1 and process.poll() is None:
             time.sleep(0.002)
         process.send_signal(signal.SIGINT)
-    assert process.returncode == 1
+    assert process.returncode == -signal.SIGINT
     assert os.listdir(tmp_path) == ["long.dat"]
 
 

@@ -258,7 +258,7 @@ def test_an_interruption_leaves_nothing(program, scene, tmp_path):
     command = [program, "render", scene, tmp_path / "out.mp4", "--stride-ms", "0.001"]
     environment = {**os.environ, "PATH": str(programs)}
     done = subprocess.run(command, env=environment, capture_output=True, check=False, timeout=60)
-    assert (done.returncode, b"interrupted" in done.stderr) == (1, True)
+    assert (done.returncode, b"interrupted" in done.stderr) == (-signal.SIGINT, True)
     assert leftovers(tmp_path) == []
 
 

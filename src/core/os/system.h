@@ -27,7 +27,7 @@ unsigned evf_os_cpu_count(void);
 /* The bytes that the process can still take without being killed. */
 uint64_t evf_os_free_memory(void);
 
-/* Aligned to 64 bytes, and on huge pages when it is large; or NULL. Give it to free. */
+/* As evf_allocate describes it, or NULL. Give it to free. */
 void *evf_os_allocate(size_t bytes);
 
 /* A library stays loaded for good. NULL, with the cause in `why`, when it does not load. */
