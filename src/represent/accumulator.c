@@ -3,6 +3,8 @@
  *
  * The cuts come from binary searches, which trust the order of the events. The visits then check
  * it while they have the times at hand, which saves a pass over memory. */
+#include "represent/accumulator.h"
+
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -79,14 +81,22 @@ evf_status evf_accumulator_create(const evf_represent_options *options, const ev
                                   evf_tensor *tensor, evf_rows *rows, evf_accumulator **accumulator,
                                   evf_error *err) {
     *accumulator = NULL;
+    evf_slicer slicer;
+    EVF_TRY(evf_slicer_init(&slicer, options, extent, err));
+    return evf_accumulator_create_sliced(&slicer, tensor, rows, accumulator, err);
+}
+
+evf_status evf_accumulator_create_sliced(const evf_slicer *slicer, evf_tensor *tensor,
+                                         evf_rows *rows, evf_accumulator **accumulator,
+                                         evf_error *err) {
+    *accumulator = NULL;
     if (!tensor == !rows)
         return evf_fail(err, EVF_INVALID, "the result must be either a tensor or rows");
     evf_accumulator *self = calloc(1, sizeof *self);
     if (!self)
         return evf_fail_memory(err);
-    evf_status status = evf_slicer_init(&self->reducer.slicer, options, extent, err);
-    if (status == EVF_OK)
-        status = evf_reducer_init(&self->reducer, tensor, err);
+    self->reducer.slicer = *slicer;
+    const evf_status status = evf_reducer_init(&self->reducer, tensor, err);
     if (status != EVF_OK) {
         free(self);
         return status;
@@ -269,45 +279,80 @@ static size_t find_key(const evf_accumulator *self, size_t first, size_t end, in
     return evf_fields_search(self->batch, first, end, key);
 }
 
+/* The events [first, stop) of the batch in hand, which one slice takes. */
+typedef struct {
+    size_t first;
+    size_t stop;
+    int64_t end_key;
+} slice_run;
+
+/* Searches the events before `end`. A slice starts no sooner than the one before it, and, unless
+ * the two overlap, no sooner than that one stops. */
+static slice_run find_run(const evf_accumulator *self, const slice_run *previous,
+                          evf_time_range keys, size_t end) {
+    const size_t from = keys.start >= previous->end_key ? self->covered : previous->first;
+    const size_t first = find_key(self, from, end, keys.start);
+    return (slice_run){first, find_key(self, EVF_MAX(first, self->covered), end, keys.end),
+                       keys.end};
+}
+
+/* Rows need nothing from empty slices, and there may be billions. Returns the next slice that could
+ * hold event `first`. */
+static size_t skip_empty_slices(evf_accumulator *self, size_t slice, size_t first, size_t end) {
+    const evf_slicer *slicer = &self->reducer.slicer;
+    self->next_slice =
+        first == end ? slicer->count : evf_slice_after(slicer, slice + 1, key_of(self, first));
+    self->first_open = self->next_slice;
+    return self->next_slice;
+}
+
+/* The oldest open plane. One that stays open comes back at the end of the queue. */
+static evf_plane resume_plane(evf_accumulator *self) {
+    const evf_plane plane = self->open[0];
+    memmove(self->open, self->open + 1, --self->open_count * sizeof *self->open);
+    return plane;
+}
+
+static evf_status visit_slice(evf_accumulator *self, size_t slice, const slice_run *run,
+                              bool closes, evf_error *err) {
+    EVF_TRY(pass_over(self, run->first, BETWEEN_SLICES, err));
+    visit *job = NULL;
+    EVF_TRY(add_visit(self, &job, err));
+    *job = (visit){.place = IN_SLICE,
+                   .opens = slice >= self->next_slice,
+                   .closes = closes,
+                   .slice = slice,
+                   .first = run->first,
+                   .fresh = self->covered,
+                   .end = run->stop};
+    if (job->opens)
+        self->next_slice = slice + 1;
+    else if (!self->reducer.in_place)
+        job->plane = resume_plane(self);
+    if (closes)
+        self->first_open = slice + 1;
+    self->covered = run->stop;
+    return EVF_OK;
+}
+
 /* Visits the open slices, and those that begin by event `end - 1`; at the end of the stream, all.
  * A slice stays open while a later batch could still add to it. */
 static evf_status visit_slices(evf_accumulator *self, size_t end, bool last_batch, evf_error *err) {
     const evf_slicer *slicer = &self->reducer.slicer;
     const int64_t last_key = last_batch ? INT64_MAX : key_of(self, end - 1);
-    const size_t begun = self->next_slice;
-    size_t planes_taken = 0;
-    size_t first = self->covered;
-    int64_t covered_key = INT64_MIN;
+    slice_run previous = {self->covered, self->covered, INT64_MIN};
     for (size_t slice = self->first_open; slice < slicer->count;) {
         const evf_time_range keys = evf_slice_keys(slicer, slice);
         if (keys.start > last_key)
             break;
-        first = find_key(self, keys.start >= covered_key ? self->covered : first, end, keys.start);
-        const size_t stop = find_key(self, EVF_MAX(first, self->covered), end, keys.end);
-        const bool closes = last_batch || stop < end;
-        if (self->rows && slice >= begun && first == stop) {
-            /* Rows need nothing from empty slices, and there may be billions. */
-            slice = first == end ? slicer->count
-                                 : evf_slice_after(slicer, slice + 1, key_of(self, first));
-            self->first_open = self->next_slice = slice;
+        const slice_run run = find_run(self, &previous, keys, end);
+        if (self->rows && slice >= self->next_slice && run.first == run.stop) {
+            slice = skip_empty_slices(self, slice, run.first, end);
             continue;
         }
-        EVF_TRY(pass_over(self, first, BETWEEN_SLICES, err));
-        visit *job = NULL;
-        EVF_TRY(add_visit(self, &job, err));
-        *job = (visit){IN_SLICE, slice >= begun, closes, slice, first, self->covered, .end = stop};
-        if (!job->opens && !self->reducer.in_place)
-            job->plane = take_plane(&self->open[planes_taken++]);
-        self->covered = stop;
-        covered_key = keys.end;
-        self->next_slice = ++slice;
-        if (closes)
-            self->first_open = slice;
+        EVF_TRY(visit_slice(self, slice++, &run, last_batch || run.stop < end, err));
+        previous = run;
     }
-    /* Planes that stay open come back behind the places that they left. */
-    self->open_count -= planes_taken;
-    if (planes_taken > 0)
-        memmove(self->open, self->open + planes_taken, self->open_count * sizeof *self->open);
     return EVF_OK;
 }
 
@@ -333,6 +378,10 @@ evf_status evf_accumulator_add(evf_accumulator *accumulator, const evf_fields *b
     accumulator->events += batch->count;
     accumulator->last_time = evf_fields_time(batch, batch->count - 1);
     return EVF_OK;
+}
+
+uint64_t evf_accumulator_dropped(evf_accumulator *accumulator) {
+    return atomic_load(&accumulator->off_sensor);
 }
 
 static void warn_of_losses(evf_accumulator *self, const evf_context *context) {

@@ -8,6 +8,7 @@
 #include "core/chunk.h"
 #include "evflux/tensor.h"
 #include "represent/counter.h"
+#include "represent/hits.h"
 
 typedef struct evf_kind evf_kind;
 
@@ -90,14 +91,15 @@ struct evf_kind {
     bool takes_rules;
     evf_type type;     /* The default. */
     bool takes_points; /* Otherwise it is given no `points`, but the nearest pixels. */
+    size_t state_size; /* Of the kind's state, which starts as zeros. */
 
     /* Checks the kind's own limits, and sets the shape's rank and sides. It may change
      * `computed_type`, which starts as the row's type. */
     evf_status (*describe)(evf_tensor_spec *spec, evf_error *err);
-    /* `siblings` builders work at once, and share a device's memory. */
-    evf_status (*create)(const evf_tensor_spec *spec, unsigned siblings, evf_builder **builder,
-                         evf_error *err);
-    void (*destroy)(evf_builder *builder);
+    /* Optional. `siblings` builders work at once, and share a device's memory. */
+    evf_status (*set_up)(evf_builder *builder, unsigned siblings, evf_error *err);
+    /* Optional: frees what the state points to, also after a failure. */
+    void (*release)(evf_builder *builder);
 
     evf_status (*begin)(evf_builder *builder, const evf_window_head *window, evf_error *err);
     /* The next events in order of time, any number of them, read only. ON is p > 0. Where the
@@ -129,6 +131,24 @@ static inline uint64_t evf_extent_span(const evf_extent *extent) {
                ? (uint64_t)extent->last_us - (uint64_t)extent->first_us
                : 0;
 }
+
+/* ceil(span * part / parts), without overflow. */
+static inline uint64_t evf_share_of(uint64_t span, uint32_t part, uint32_t parts) {
+    return span / parts * part + (span % parts * part + parts - 1) / parts;
+}
+
+/* How many of a window's events come before `part` of `parts` of its span have passed. All do if
+ * the span is 0. */
+size_t evf_count_before_share(const evf_events *events, const evf_extent *extent, uint32_t part,
+                              uint32_t parts);
+
+/* Splits up to `count` events off the front of `rest`. */
+evf_events evf_take_events(evf_events *rest, size_t count);
+
+/* Splits a block off the front of `rest`, and finds its cells among (channels, height, width).
+ * Events off the sensor are left out, and added to `dropped`. */
+evf_hit_block evf_next_hits(evf_builder *builder, evf_events *rest, uint32_t channels,
+                            evf_hit_room *room);
 
 /* An unknown name gets the nearest one as a suggestion. */
 evf_status evf_kind_find(const char *name, const evf_kind **kind, evf_error *err);

@@ -1,6 +1,4 @@
 /* RVT's stacked histogram and mixed-density stack, on any back end. */
-#include <stdlib.h>
-
 #include "core/util.h"
 #include "gpu/backend.h"
 #include "represent/kind.h"
@@ -53,27 +51,16 @@ static evf_status describe(evf_tensor_spec *spec, evf_error *err) {
     return EVF_OK;
 }
 
-static evf_status create(const evf_tensor_spec *spec, unsigned siblings, evf_builder **builder,
-                         evf_error *err) {
+static evf_status set_up(evf_builder *builder, unsigned siblings, evf_error *err) {
     evf_stacker_spec described;
     evf_counter *counter = NULL;
-    evf_stacker *stacker = NULL;
-    EVF_TRY(describe_stacker(spec, &described, err));
-    EVF_TRY(evf_counter_create(spec->backend, &described.counter, siblings, &counter, err));
-    EVF_TRY(evf_stacker_create(&described, counter, &stacker, err));
-    stack_builder *self = calloc(1, sizeof *self);
-    if (!self) {
-        evf_stacker_destroy(stacker);
-        return evf_fail_memory(err);
-    }
-    self->stacker = stacker;
-    *builder = &self->base;
-    return EVF_OK;
+    EVF_TRY(describe_stacker(&builder->spec, &described, err));
+    EVF_TRY(evf_counter_create(builder->spec.backend, &described.counter, siblings, &counter, err));
+    return evf_stacker_create(&described, counter, &((stack_builder *)builder)->stacker, err);
 }
 
-static void destroy(evf_builder *builder) {
+static void release(evf_builder *builder) {
     evf_stacker_destroy(((stack_builder *)builder)->stacker);
-    free(builder);
 }
 
 static evf_status begin(evf_builder *builder, const evf_window_head *window, evf_error *err) {
@@ -130,9 +117,9 @@ static evf_status take_cells(evf_builder *builder, evf_cell_sink sink, void *use
 
 #define BOTH_STACKS                                                                                \
     .takes = EVF_TAKES_BINS | EVF_TAKES_CUTOFF | EVF_TAKES_BACKEND, .default_bins = 10,            \
-    .takes_rules = true, .describe = describe, .create = create, .destroy = destroy,               \
-    .begin = begin, .add = add, .take = take, .bin_starts = bin_starts, .add_to_bin = add_to_bin,  \
-    .take_cells = take_cells
+    .takes_rules = true, .describe = describe, .state_size = sizeof(stack_builder),                \
+    .set_up = set_up, .release = release, .begin = begin, .add = add, .take = take,                \
+    .bin_starts = bin_starts, .add_to_bin = add_to_bin, .take_cells = take_cells
 
 const evf_kind evf_kind_stacked_histogram = {
     .name = "stacked_histogram", .type = EVF_UINT8, .default_cutoff = 10, BOTH_STACKS};

@@ -8,6 +8,12 @@
 
 /* Each row stands for evf_kind_NAME, which a file kind_*.c defines. */
 #define KINDS(ROW)                                                                                 \
+    ROW(event_counts)                                                                              \
+    ROW(e2vid_voxel_grid)                                                                          \
+    ROW(dsec_voxel_grid)                                                                           \
+    ROW(event_frame)                                                                               \
+    ROW(voxel_grid)                                                                                \
+    ROW(time_surface)                                                                              \
     ROW(stacked_histogram)                                                                         \
     ROW(mixeddensity_stack)                                                                        \
     /* The end of the table. */

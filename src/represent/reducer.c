@@ -10,7 +10,6 @@
 
 enum {
     STRIP_CELLS = 2048,
-    CLEAR_BYTES = 1 << 16,
     SMALL_TENSOR_BYTES = 4 << 20,
     /* Slices of up to this many cells stay in the cache. */
     SMALL_SLICE_CELLS = 1 << 15
@@ -51,15 +50,9 @@ evf_status evf_reducer_init(evf_reducer *self, const evf_tensor *wanted, evf_err
     return EVF_OK;
 }
 
-/* One large memset bypasses the caches, and then the first hit on each line waits for memory. */
-static void clear_in_cache(void *memory, size_t size) {
-    for (size_t at = 0; at < size; at += CLEAR_BYTES)
-        memset((char *)memory + at, 0, EVF_MIN(size - at, (size_t)CLEAR_BYTES));
-}
-
 static evf_status allocate_zeros(size_t count, size_t size, void **memory, evf_error *err) {
     EVF_TRY(evf_allocate(count, size, memory, err));
-    clear_in_cache(*memory, count * size);
+    evf_clear_in_cache(*memory, count * size);
     return EVF_OK;
 }
 
@@ -88,27 +81,7 @@ static void *slice_data(const evf_reducer *self, size_t slice) {
 }
 
 void evf_reducer_clear(const evf_reducer *self, size_t slice) {
-    clear_in_cache(slice_data(self, slice), slice_bytes(self));
-}
-
-/* The cell of hit `i`. A large slice outgrows the core's own caches, so fetch later ones now. */
-static inline void *cell_of(const uint32_t *cells, size_t i, void *plane, size_t size) {
-    __builtin_prefetch((char *)plane + cells[i + EVF_LOOK_AHEAD] * size, 1);
-    return (char *)plane + cells[i] * size;
-}
-
-static void count_int16(evf_hit_block hits, int16_t *counts) {
-    for (size_t i = 0; i < hits.count; i++) {
-        int16_t *count = cell_of(hits.cells, i, counts, sizeof *count);
-        *count = (int16_t)(*count + (*count < INT16_MAX));
-    }
-}
-
-static void count_uint32(evf_hit_block hits, uint32_t *counts) {
-    for (size_t i = 0; i < hits.count; i++) {
-        uint32_t *count = cell_of(hits.cells, i, counts, sizeof *count);
-        *count += *count < UINT32_MAX;
-    }
+    evf_clear_in_cache(slice_data(self, slice), slice_bytes(self));
 }
 
 /* Weights are scaled by the span, which makes them whole numbers and their sums exact. */
@@ -121,7 +94,7 @@ static void add_weights(const evf_slicer *slicer, size_t slice, evf_hit_block hi
     const int64_t centre = (int64_t)slice * span;
     for (size_t i = 0; i < hits.count; i++) {
         const int64_t weight = span - llabs((hits.t[i] - origin) * bins - centre);
-        double *sum = cell_of(hits.cells, i, sums, sizeof *sum);
+        double *sum = evf_hit_cell(hits.cells, i, sums, sizeof *sum);
         *sum += (double)weight * signs[hits.p[i] > 0];
     }
 }
@@ -129,7 +102,8 @@ static void add_weights(const evf_slicer *slicer, size_t slice, evf_hit_block hi
 static void keep_latest(const evf_slicer *slicer, evf_hit_block hits, double *offsets) {
     const int64_t origin = slicer->origin;
     for (size_t i = 0; i < hits.count; i++)
-        *(double *)cell_of(hits.cells, i, offsets, sizeof *offsets) = (double)(hits.t[i] - origin);
+        *(double *)evf_hit_cell(hits.cells, i, offsets, sizeof *offsets) =
+            (double)(hits.t[i] - origin);
 }
 
 /* A value is a coarse factor, which neighbours in time share, times a fine one from the table.
@@ -146,9 +120,9 @@ static void write_decayed(const evf_reducer *self, size_t slice, evf_hit_block h
             const size_t age = (size_t)(anchor - hits.t[i]) % EVF_FINE_STEPS;
             const double value = coarse * self->fine_decay[age];
             if (wide)
-                *(double *)cell_of(hits.cells, i, values, sizeof(double)) = value;
+                *(double *)evf_hit_cell(hits.cells, i, values, sizeof(double)) = value;
             else
-                *(float *)cell_of(hits.cells, i, values, sizeof(float)) = (float)value;
+                *(float *)evf_hit_cell(hits.cells, i, values, sizeof(float)) = (float)value;
         }
     }
 }
@@ -165,19 +139,18 @@ void evf_reducer_add(const evf_reducer *self, size_t slice, const evf_plane *pla
         const char *cells = self->in_place ? slice_data(self, slice) : plane->sums;
         const size_t size =
             self->in_place ? evf_type_size(self->tensor.type) : evf_sum_size(slicer);
-        for (size_t i = 0; i < EVF_MIN(hits->count, (size_t)EVF_LOOK_AHEAD); i++)
-            __builtin_prefetch(cells + hits->cells[i] * size, 1);
+        evf_fetch_first_hits(hits, cells, size);
     }
     if (self->in_place && slicer->kind == EVF_TIME_SURFACE)
         write_decayed(self, slice, *hits);
     else if (self->in_place)
-        count_int16(*hits, slice_data(self, slice));
+        evf_count_int16(*hits, slice_data(self, slice));
     else if (slicer->kind == EVF_TIME_SURFACE)
         keep_latest(slicer, *hits, plane->sums);
     else if (slicer->kind == EVF_VOXEL_GRID)
         add_weights(slicer, slice, *hits, plane->sums);
     else
-        count_uint32(*hits, plane->sums);
+        evf_count_uint32(*hits, plane->sums);
     if (!self->tensor.data)
         mark_touched(*hits, plane->touched);
 }
@@ -219,10 +192,10 @@ void evf_reducer_store(const evf_reducer *self, size_t slice, const evf_plane *p
     void *to = slice_data(self, slice);
     if (self->slicer.kind == EVF_VOXEL_GRID) {
         store_weights(plane->sums, cells, (double)self->slicer.span, self->tensor.type, to);
-        clear_in_cache(plane->sums, cells * sizeof(double));
+        evf_clear_in_cache(plane->sums, cells * sizeof(double));
     } else {
         store_counts(plane->sums, cells, self->tensor.type, to);
-        clear_in_cache(plane->sums, cells * sizeof(uint32_t));
+        evf_clear_in_cache(plane->sums, cells * sizeof(uint32_t));
     }
 }
 

@@ -2,21 +2,12 @@
 #ifndef EVF_REPRESENT_REDUCER_H
 #define EVF_REPRESENT_REDUCER_H
 
+#include "represent/hits.h"
 #include "represent/slicer.h"
 
 enum {
-    /* Few hits miss the cache, so it takes this many to have several misses under way at once. */
-    EVF_LOOK_AHEAD = 256,
     EVF_FINE_STEPS = 256
 };
-
-/* Events on the sensor, in order of time. EVF_LOOK_AHEAD more cells can be read, and are valid. */
-typedef struct {
-    const uint32_t *cells;
-    const int64_t *t;
-    const int8_t *p;
-    size_t count;
-} evf_hit_block;
 
 /* The sums of one unfinished slice: uint32 for counts, otherwise double. Zero between slices. */
 typedef struct {
