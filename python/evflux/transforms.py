@@ -6,22 +6,25 @@ representations also take the keywords `dtype` and `threads`.
 
 from __future__ import annotations
 
+import os
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from evflux import _arrays, _columns, _masks, _represent
+from evflux import _arrays, _columns, _masks, _represent, _stages
+from evflux._adapter import as_events
+from evflux._native import stages as native
 from evflux.errors import ArgumentError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from numpy.typing import DTypeLike, NDArray
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
     from evflux._adapter import EventsLike
 
-__all__ = ["Denoise", "RefractoryPeriod", "ToFrame", "ToTimesurface", "ToVoxelGrid"]
+__all__ = ["Denoise", "Rectify", "RefractoryPeriod", "ToFrame", "ToTimesurface", "ToVoxelGrid"]
 
 _Events = TypeVar("_Events", bound="EventsLike")
 
@@ -130,7 +133,7 @@ class ToTimesurface:
 
 
 @dataclass(frozen=True)
-class Denoise:
+class Denoise(_stages.Stage):
     """Keeps events that follow one on any of the four neighbours by less than `filter_time`.
 
     As in tonic, every pixel counts as having fired at time 0. The result has the input's type.
@@ -138,12 +141,15 @@ class Denoise:
 
     filter_time: float
 
+    def _build(self) -> object:
+        return _named("denoise", filter_time=self.filter_time, like_tonic=True)
+
     def __call__(self, events: _Events) -> _Events:
         return _remove_noise(events, "background", self.filter_time)
 
 
 @dataclass(frozen=True)
-class RefractoryPeriod:
+class RefractoryPeriod(_stages.Stage):
     """Keeps events that come more than `delta` after their pixel's previous one, kept or not.
 
     A pair (least, most) draws a period for each sample. As in tonic, events at time 0 are dropped.
@@ -151,6 +157,9 @@ class RefractoryPeriod:
     """
 
     delta: float | Sequence[float]
+
+    def _build(self) -> object:
+        return _named("refractory_period", delta=self.delta, like_tonic=True)
 
     @staticmethod
     def get_params(delta: float | Sequence[float]) -> float:
@@ -162,6 +171,30 @@ class RefractoryPeriod:
 
     def __call__(self, events: _Events) -> _Events:
         return _remove_noise(events, "refractory", self.get_params(self.delta))
+
+
+class Rectify(_stages.Stage):
+    """Moves each event to the position that a map of (height, width, 2) gives for its pixel."""
+
+    def __init__(self, map: ArrayLike | str | os.PathLike[str]) -> None:
+        if isinstance(map, (str, os.PathLike)):
+            memory, width, height = native.load_map(os.fsencode(map))
+            map = _arrays.view(memory, np.float32).reshape(height, width, 2)
+        self.map = np.array(map, np.float32, order="C")
+        if self.map.ndim != 3 or self.map.shape[2] != 2:
+            raise ArgumentError(f"a map has the shape (height, width, 2), not {self.map.shape}")
+        self._build()
+
+    def _build(self) -> object:
+        return native.rectify(self.map, self.map.shape[1], self.map.shape[0])
+
+    def __call__(self, events: EventsLike) -> Any:
+        return _stages.Native([self]).apply(as_events(events), (0, 0, 0)).events
+
+
+def _named(name: str, **arguments: ArrayLike) -> object:
+    pairs = ((key, np.array(value, np.float64).ravel()) for key, value in arguments.items())
+    return native.named(name, tuple(pairs))
 
 
 def _remove_noise(events: _Events, method: str, period: float) -> _Events:

@@ -16,6 +16,8 @@ typedef struct {
     bool streams;
     bool keeps_all; /* No event is removed, added or re-timed. */
     bool needs_survey;
+    bool is_random;   /* The result depends on the key. */
+    unsigned columns; /* Those that the stages need. The others may be NULL. */
 } evf_chain_traits;
 
 /* The size is that of the source, or 0 where it is unknown. With `keep_points`, fractions of a
@@ -47,7 +49,7 @@ evf_status evf_chain_begin(evf_chain_run *run, evf_draw_key key, evf_error *err)
 
 /* `in` is read only. `out` borrows from it or from the run, until the next call. Its times are not
  * in order where a stage leaves them so. Adds to `off_sensor` the events that a stage dropped
- * because they came to it off its sensor. */
+ * because they came to it off its sensor, or because a rectification moved them off it. */
 evf_status evf_chain_apply(evf_chain_run *run, const evf_events *in, evf_chunk *out,
                            uint64_t *off_sensor, evf_error *err);
 

@@ -13,6 +13,16 @@ void evf_pixel_map_release(evf_pixel_map *map) {
     *map = (evf_pixel_map){.unset = map->unset};
 }
 
+void evf_pixel_map_clear(evf_pixel_map *map) {
+    int64_t *grid = map->grid;
+    const int64_t unset = map->unset;
+    for (size_t i = 0, count = (size_t)map->width * map->height; i < count; i++)
+        grid[i] = unset;
+    if (map->far_count > 0)
+        memset(map->far, 0, map->far_capacity * sizeof *map->far);
+    map->far_count = 0;
+}
+
 static bool is_far(uint32_t x, uint32_t y) {
     return (x | y) >= EVF_GRID_LIMIT;
 }

@@ -27,6 +27,9 @@ typedef struct {
 
 void evf_pixel_map_release(evf_pixel_map *map);
 
+/* Makes every pixel unset. */
+void evf_pixel_map_clear(evf_pixel_map *map);
+
 /* Gives each of the events' pixels a place, so that evf_pixel_at cannot fail for them. */
 evf_status evf_pixel_map_cover(evf_pixel_map *map, const evf_events *events, evf_error *err);
 

@@ -35,6 +35,17 @@ static inline int64_t latest(int64_t a, int64_t b, int64_t c, int64_t d) {
     return EVF_MAX(first, second);
 }
 
+static inline int64_t latest_neighbour(const evf_pixel_pass *pass, uint32_t x, uint32_t y) {
+    const int64_t beside = latest(neighbour_time(pass, x - 1, y), neighbour_time(pass, x + 1, y),
+                                  neighbour_time(pass, x, y - 1), neighbour_time(pass, x, y + 1));
+    if (!pass->diagonals)
+        return beside;
+    const int64_t across =
+        latest(neighbour_time(pass, x - 1, y - 1), neighbour_time(pass, x + 1, y - 1),
+               neighbour_time(pass, x - 1, y + 1), neighbour_time(pass, x + 1, y + 1));
+    return EVF_MAX(beside, across);
+}
+
 /* The plain form, for any coordinates. */
 static void run_plainly(const evf_pixel_pass *pass, const evf_events *events, const uint8_t *alive,
                         uint8_t *keep) {
@@ -51,9 +62,7 @@ static void run_plainly(const evf_pixel_pass *pass, const evf_events *events, co
         if (pass->method == EVF_NOISE_REFRACTORY)
             keep[i] = has_rested(*own, t, pass->period, pass->like_tonic);
         else
-            keep[i] = latest(neighbour_time(pass, x - 1, y), neighbour_time(pass, x + 1, y),
-                             neighbour_time(pass, x, y - 1),
-                             neighbour_time(pass, x, y + 1)) > period_start(t, pass->period);
+            keep[i] = latest_neighbour(pass, x, y) > period_start(t, pass->period);
         *own = t;
     }
 }
@@ -145,7 +154,8 @@ evf_status evf_pixel_pass_run(evf_pixel_pass *pass, const evf_events *events, co
     const evf_pixel_map *map = &pass->map;
     EVF_TRY(evf_pixel_map_cover(&pass->map, events, err));
     const bool background = pass->method == EVF_NOISE_BACKGROUND;
-    if (map->far_count > 0 || (background && pass->like_tonic) || events->count < PICKED) {
+    if (map->far_count > 0 || (background && (pass->like_tonic || pass->diagonals)) ||
+        events->count < PICKED) {
         run_plainly(pass, events, alive, keep);
         return EVF_OK;
     }

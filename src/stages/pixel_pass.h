@@ -12,6 +12,7 @@ typedef struct {
     evf_noise_method method; /* EVF_NOISE_NONE counts events, and keeps them all. */
     int64_t period;          /* Rounded so that whole times compare as with the exact period. */
     bool like_tonic;
+    bool diagonals; /* Eight neighbours, not four. */
     uint32_t x_max; /* Of the survey, for tonic's Denoise. */
     uint32_t y_max;
     evf_pixel_map map;

@@ -1,0 +1,151 @@
+/* Lists of stages, and applying them to events in memory. */
+#include "stages.h"
+
+enum {
+    MAX_ARGUMENTS = 8
+};
+
+static void release_stages(void *stages) {
+    evf_stages_destroy(stages);
+}
+
+const py_handle_type py_stages_type = {"evflux.stages", release_stages};
+
+int py_as_stages(PyObject *object, void *address) {
+    const evf_stages **stages = address;
+    *stages = object == Py_None ? NULL : py_handle(object, &py_stages_type);
+    return object == Py_None || *stages;
+}
+
+static PyObject *finish(evf_stages *stages, evf_status status, const evf_error *err) {
+    if (status == EVF_OK)
+        return py_own_handle(stages, &py_stages_type, NULL);
+    evf_stages_destroy(stages);
+    return py_raise(err);
+}
+
+static PyObject *named(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name = NULL;
+    PyObject *pairs = NULL;
+    if (!PyArg_ParseTuple(arguments, "sO!", &name, &PyTuple_Type, &pairs))
+        return NULL;
+    const size_t count = (size_t)PyTuple_Size(pairs);
+    if (count > MAX_ARGUMENTS)
+        return py_invalid("%s has too many arguments", name);
+    Py_buffer views[MAX_ARGUMENTS] = {0};
+    evf_stage_argument given[MAX_ARGUMENTS] = {0};
+    bool parsed = true;
+    for (size_t i = 0; parsed && i < count; i++) {
+        parsed = PyArg_ParseTuple(PyTuple_GetItem(pairs, (Py_ssize_t)i), "sO&", &given[i].name,
+                                  py_as_input, &views[i]);
+        given[i].values = views[i].buf;
+        given[i].count = (size_t)views[i].len / sizeof(double);
+        parsed = parsed && py_check_buffer(&views[i], given[i].count, sizeof(double), name);
+    }
+    evf_stages *stages = NULL;
+    evf_error err;
+    evf_status status = parsed ? evf_stages_create(&stages, &err) : EVF_INVALID;
+    if (status == EVF_OK)
+        status = evf_stages_add(stages, name, given, count, &err);
+    for (size_t i = 0; i < count; i++)
+        PyBuffer_Release(&views[i]);
+    return parsed ? finish(stages, status, &err) : NULL;
+}
+
+static PyObject *rectify(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PY_BUFFER(map);
+    uint32_t width = 0, height = 0;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", py_as_input, &map, py_as_uint32, &width,
+                          py_as_uint32, &height) ||
+        !py_check_buffer(&map, (size_t)width * height * 2, sizeof(float), "the map"))
+        return NULL;
+    evf_stages *stages = NULL;
+    evf_error err;
+    evf_status status = evf_stages_create(&stages, &err);
+    if (status == EVF_OK)
+        status = evf_stages_add_rectify(stages, map.buf, width, height, &err);
+    return finish(stages, status, &err);
+}
+
+static PyObject *load_map(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *path = NULL;
+    if (!PyArg_ParseTuple(arguments, "y", &path))
+        return NULL;
+    float *map = NULL;
+    uint32_t width = 0, height = 0;
+    py_call call;
+    py_call_begin(&call, 1);
+    const evf_status status = evf_rectify_map_load(path, &map, &width, &height, &call.error);
+    const size_t size = (size_t)width * height * 2 * sizeof *map;
+    return Py_BuildValue("NII", py_end_with_memory(&call, status, map, size), width, height);
+}
+
+static PyObject *join(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *lists = NULL;
+    uint32_t position = 0;
+    if (!PyArg_ParseTuple(arguments, "O!O&", &PyTuple_Type, &lists, py_as_uint32, &position))
+        return NULL;
+    evf_stages *stages = NULL;
+    evf_error err;
+    evf_status status = evf_stages_create(&stages, &err);
+    for (Py_ssize_t i = 0; status == EVF_OK && i < PyTuple_Size(lists); i++) {
+        const evf_stages *more = NULL;
+        if (!py_as_stages(PyTuple_GetItem(lists, i), &more)) {
+            evf_stages_destroy(stages);
+            return NULL;
+        }
+        status = evf_stages_extend(stages, more, &err);
+    }
+    if (status == EVF_OK)
+        evf_stages_set_position(stages, position);
+    return finish(stages, status, &err);
+}
+
+static PyObject *own_result(evf_stages_result *result) {
+    const size_t count = result->events.count;
+    PyObject *points = result->points ? py_own_memory(result->points, count * 2 * sizeof(float))
+                                      : Py_NewRef(Py_None);
+    PyObject *rows =
+        result->rows ? py_own_memory(result->rows, count * sizeof(int64_t)) : Py_NewRef(Py_None);
+    return Py_BuildValue("NNNIII", py_own_events(&result->events), points, rows,
+                         result->changed_columns, result->width, result->height);
+}
+
+static PyObject *apply(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PY_EVENTS(events);
+    const evf_stages *stages = NULL;
+    evf_stages_options options = EVF_OPTIONS(evf_stages_options);
+    unsigned long long key[3] = {0};
+    int with_points = 0, with_rows = 0;
+    unsigned threads = 0;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&(KKK)ppO&", py_as_stages, &stages, py_as_events,
+                          &events, py_as_uint32, &options.width, py_as_uint32, &options.height,
+                          &key[0], &key[1], &key[2], &with_points, &with_rows, py_as_threads,
+                          &threads))
+        return NULL;
+    options.seed = key[0];
+    options.epoch = key[1];
+    options.window = key[2];
+    options.with_points = with_points;
+    options.with_rows = with_rows;
+    evf_stages_result result = EVF_OPTIONS(evf_stages_result);
+    py_call call;
+    py_call_begin(&call, threads);
+    if (py_call_end(&call, evf_stages_apply(stages, &events.columns, &options, &call.context,
+                                            &result, &call.error)))
+        return own_result(&result);
+    evf_events_free(&result.events);
+    evf_free(result.points);
+    evf_free(result.rows);
+    return NULL;
+}
+
+PyMethodDef py_stages_methods[] = {
+    {"named", named, METH_VARARGS, NULL},       {"rectify", rectify, METH_VARARGS, NULL},
+    {"load_map", load_map, METH_VARARGS, NULL}, {"join", join, METH_VARARGS, NULL},
+    {"apply", apply, METH_VARARGS, NULL},       {0}};

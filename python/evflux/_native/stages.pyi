@@ -1,0 +1,22 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from evflux._events import Events
+from evflux._native import Columns, Memory
+
+def named(name: str, arguments: tuple[tuple[str, NDArray[np.float64]], ...], /) -> object: ...
+def rectify(map: NDArray[np.float32], width: int, height: int, /) -> object: ...
+def load_map(path: bytes, /) -> tuple[Memory, int, int]: ...
+def join(lists: tuple[object, ...], position: int, /) -> object: ...
+def apply(
+    stages: object,
+    events: Events,
+    width: int,
+    height: int,
+    key: tuple[int, int, int],
+    with_points: bool,
+    with_rows: bool,
+    threads: int | None,
+    /,
+) -> tuple[Columns, Memory | None, Memory | None, int, int, int]:
+    """The columns, the points, the rows, the changed columns, the width and the height."""

@@ -1,0 +1,58 @@
+/* A chunk on its way through a chain. Its columns are borrowed until a stage writes to them, and
+ * dropped events are only marked until a stage needs them gone. */
+#ifndef EVF_STAGES_WORK_H
+#define EVF_STAGES_WORK_H
+
+#include "core/chunk.h"
+
+/* Beside EVF_COLUMN_*. */
+enum {
+    EVF_WORK_POINTS = 16,
+    EVF_WORK_ROWS = 32,
+    EVF_WORK_ALL = 63
+};
+
+typedef struct {
+    evf_events events;
+    evf_point *points;
+    int64_t *rows; /* NULL, or where each event was in the input. */
+} evf_work_columns;
+
+/* Zeroed, it is ready. */
+typedef struct {
+    evf_work_columns now; /* Each is borrowed, or the one in `own`. */
+    evf_work_columns own; /* From evf_allocate, with room for `room` events, or NULL. */
+    size_t room;
+    uint8_t *alive; /* While `has_marks`, 1 for each event that stays and 0 for the others. */
+    uint8_t *spare; /* A second mask, for a stage's own use. */
+    size_t mask_room;
+    bool has_marks;
+    unsigned changed_columns;
+    uint64_t off_sensor;
+    const evf_context *context;
+} evf_work;
+
+void evf_work_release(evf_work *work);
+
+/* Starts on a chunk. */
+evf_status evf_work_load(evf_work *work, const evf_events *events, bool with_rows, evf_error *err);
+
+/* Gives these columns of `own` room for `count` events. `now` keeps its values. */
+evf_status evf_work_reserve(evf_work *work, unsigned columns, size_t count, evf_error *err);
+
+/* Copies those of these columns that are borrowed, so that `now` may be written to. */
+evf_status evf_work_own(evf_work *work, unsigned columns, evf_error *err);
+
+/* The same, and notes them as changed. */
+evf_status evf_work_change(evf_work *work, unsigned columns, evf_error *err);
+
+/* Makes `alive` valid. */
+evf_status evf_work_mark(evf_work *work, evf_error *err);
+
+/* Removes the events that are marked as dropped. */
+evf_status evf_work_settle(evf_work *work, evf_error *err);
+
+/* Puts event order[i] at i. There are no marks. */
+evf_status evf_work_reorder(evf_work *work, const size_t *order, evf_error *err);
+
+#endif
