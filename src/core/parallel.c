@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "core/os/system.h"
 #include "core/os/thread.h"
 #include "core/util.h"
 
@@ -31,6 +32,8 @@ static void run_member(void *argument) {
 }
 
 void evf_run_team(unsigned threads, void (*work)(void *job, unsigned worker), void *job) {
+    const unsigned most = threads > 1 ? evf_os_prepare_threads() : 1;
+    threads = EVF_MIN(threads, most);
     team_member *members = threads > 1 ? calloc(threads - 1, sizeof *members) : NULL;
     unsigned started = 0;
     for (; members && started < threads - 1; started++) {

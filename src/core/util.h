@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/os/libc.h"
 
 /* These evaluate an argument twice. */
 #define EVF_MIN(a, b) ((a) < (b) ? (a) : (b))

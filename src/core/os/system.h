@@ -24,6 +24,9 @@ bool evf_os_cache_folder(char *path, size_t size);
 /* The CPUs that the process may keep busy. */
 unsigned evf_os_cpu_count(void);
 
+/* Call it before starting many threads. Returns how many the address space has room for. */
+unsigned evf_os_prepare_threads(void);
+
 /* The bytes that the process can still take without being killed. */
 uint64_t evf_os_free_memory(void);
 

@@ -40,6 +40,11 @@ void evf_condition_destroy(evf_condition *condition);
 
 void evf_call_once(evf_once *once, void (*function)(void));
 
+/* Fixed, because defaults range from 128 KiB (musl) to whatever `ulimit -s` says. */
+enum {
+    EVF_THREAD_STACK_BYTES = 4 << 20
+};
+
 typedef struct {
     evf_native_thread native;
     void (*run)(void *argument);

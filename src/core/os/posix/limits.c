@@ -1,53 +1,31 @@
-/* How much memory and how many CPUs the process may use. */
+/* How much memory, and how many CPUs and threads, the process may use. */
 #include "core/os/system.h"
 
 #ifndef _WIN32
 
+#include <limits.h>
 #include <sched.h>
-#include <stdlib.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "core/os/posix/cgroup.h"
 #include "core/util.h"
-
-/* The number after `key` on the first line that starts with it. */
-static uint64_t read_number(const char *path, const char *key, uint64_t fallback) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return fallback;
-    uint64_t value = fallback;
-    char line[256];
-    while (fgets(line, sizeof line, file)) {
-        if (strncmp(line, key, strlen(key)) != 0)
-            continue;
-        char *end = NULL;
-        const uint64_t parsed = strtoull(line + strlen(key), &end, 10);
-        if (end != line + strlen(key))
-            value = parsed;
-        break;
-    }
-    fclose(file);
-    return value;
-}
-
-static uint64_t cgroup_headroom(const char *limit_path, const char *stat_path, const char *key) {
-    const uint64_t limit = read_number(limit_path, "", UINT64_MAX);
-    const uint64_t used = read_number(stat_path, key, 0);
-    return limit > used ? limit - used : 0;
-}
 
 uint64_t evf_os_free_memory(void) {
     const uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     const uint64_t machine =
-        1024 * (read_number("/proc/meminfo", "MemAvailable:", physical / 1024) +
-                read_number("/proc/meminfo", "SwapFree:", 0));
-    const uint64_t v2 =
-        cgroup_headroom("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon ");
-    const uint64_t v1 = cgroup_headroom("/sys/fs/cgroup/memory/memory.limit_in_bytes",
-                                        "/sys/fs/cgroup/memory/memory.stat", "total_rss ");
-    return EVF_MIN(machine, EVF_MIN(v1, v2));
+        1024 * (evf_read_keyed_number("/proc/meminfo", "MemAvailable:", physical / 1024) +
+                evf_read_keyed_number("/proc/meminfo", "SwapFree:", 0));
+    const uint64_t group = evf_cgroup_free_memory("");
+    return EVF_MIN(machine, group);
 }
 
-unsigned evf_os_cpu_count(void) {
+static unsigned allowed_cpus(void) {
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -57,4 +35,45 @@ unsigned evf_os_cpu_count(void) {
     return online > 0 ? (unsigned)online : 1;
 }
 
+unsigned evf_os_cpu_count(void) {
+    /* Read once: most calls ask, and some must get the same answer twice. */
+    static _Atomic uint64_t quota;
+    if (!quota) {
+        uint64_t unknown = 0;
+        atomic_compare_exchange_strong(&quota, &unknown, evf_cgroup_cpus(""));
+    }
+    const uint64_t allowed = allowed_cpus();
+    return (unsigned)EVF_MIN(allowed, quota);
+}
+
+#ifdef __GLIBC__
+
+/* glibc reserves this much address space for each thread that allocates, which `ulimit -v` counts
+ * though it stays unused. */
+enum {
+    ARENA_BYTES = 64 << 20
+};
+
+unsigned evf_os_prepare_threads(void) {
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur == RLIM_INFINITY)
+        return UINT_MAX;
+    const unsigned arenas = (unsigned)EVF_MIN(space.rlim_cur / ARENA_BYTES, (rlim_t)INT_MAX);
+    /* Threads can be told to share arenas only while none has one. */
+    static _Atomic rlim_t shared_for;
+    if (shared_for != space.rlim_cur &&
+        evf_read_keyed_number("/proc/self/status", "Threads:", 0) == 1 &&
+        mallopt(M_ARENA_MAX, (int)(arenas / 8 + 1)))
+        shared_for = space.rlim_cur;
+    /* Either way, threads take about a quarter of the space at most. A stack is 1/16 arena. */
+    return 1 + (shared_for == space.rlim_cur ? 2 * arenas : arenas / 4);
+}
+
+#else
+
+unsigned evf_os_prepare_threads(void) {
+    return UINT_MAX;
+}
+
+#endif
 #endif

@@ -4,11 +4,6 @@
 
 #include <time.h>
 
-/* Fixed, because defaults range from 128 KiB (musl) to whatever `ulimit -s` says. */
-enum {
-    STACK_BYTES = 4 << 20
-};
-
 void evf_mutex_lock(evf_mutex *mutex) {
     pthread_mutex_lock(&mutex->native);
 }
@@ -62,7 +57,7 @@ bool evf_thread_start(evf_thread *thread, void (*run)(void *argument), void *arg
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return false;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, EVF_THREAD_STACK_BYTES);
     const bool started = pthread_create(&thread->native, &attributes, run_thread, thread) == 0;
     pthread_attr_destroy(&attributes);
     return started;

@@ -1,0 +1,16 @@
+/* Functions of POSIX's <string.h> that Windows lacks. core/util.h brings them to every file. */
+#ifndef EVF_CORE_OS_LIBC_H
+#define EVF_CORE_OS_LIBC_H
+
+#include <string.h>
+
+#ifdef _WIN32
+
+char *evf_os_strndup(const char *text, size_t limit);
+void *evf_os_memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size);
+
+#define strndup evf_os_strndup
+#define memmem evf_os_memmem
+
+#endif
+#endif
