@@ -6,45 +6,66 @@
 
 #include "cli.h"
 
-/* Every command takes these; their values lie in the last places of `values`. */
-static const cli_flag common_flags[] = {
-    {"threads", "N", "threads to use (default: the CPUs that the process may run on)", NULL},
-    {"help", NULL, "show this help", "-h"},
-};
-enum {
-    FIRST_COMMON = CLI_MAX_FLAGS - sizeof common_flags / sizeof common_flags[0]
-};
+static void add_flag(cli_arguments *arguments, cli_flag flag) {
+    if (arguments->flag_count < CLI_MAX_FLAGS)
+        arguments->flags[arguments->flag_count++] = flag;
+}
 
-/* The flag at a place of `values`, or NULL for an unused place. */
-static const cli_flag *flag_at(const cli_command *command, int place) {
-    if (place >= FIRST_COMMON)
-        return &common_flags[place - FIRST_COMMON];
-    for (int i = 0; command->flags && command->flags[i].name; i++)
-        if (i == place)
-            return &command->flags[i];
-    return NULL;
+static void list_flags(cli_arguments *arguments) {
+    const cli_command *command = arguments->command;
+    for (const cli_flag *flag = command->flags; flag && flag->name; flag++)
+        add_flag(arguments, *flag);
+    arguments->first_option = arguments->flag_count;
+    const evf_option *option = NULL;
+    for (size_t i = 0; (option = evf_option_at(i)); i++)
+        if (option->group & command->groups)
+            add_flag(arguments,
+                     (cli_flag){option->name, option->value, option->help, option->alias});
+    arguments->end_of_options = arguments->flag_count;
+    add_flag(arguments,
+             (cli_flag){"threads", "N",
+                        "threads to use (default: the CPUs that the process may run on)", NULL});
+    add_flag(arguments, (cli_flag){"help", NULL, "show this help", "-h"});
 }
 
 static bool spells(const char *word, size_t length, const char *name) {
     return name && strlen(name) == length && memcmp(word, name, length) == 0;
 }
 
-static int find_flag(const cli_command *command, const char *word, size_t length) {
-    for (int place = 0; place < CLI_MAX_FLAGS; place++) {
-        const cli_flag *flag = flag_at(command, place);
-        if (flag && (spells(word, length, flag->alias) ||
-                     (length > 2 && word[1] == '-' && spells(word + 2, length - 2, flag->name))))
+static int find_flag(const cli_arguments *arguments, const char *word, size_t length) {
+    for (int place = 0; place < arguments->flag_count; place++) {
+        const cli_flag *flag = &arguments->flags[place];
+        if (spells(word, length, flag->alias) ||
+            (length > 2 && word[1] == '-' && spells(word + 2, length - 2, flag->name)))
             return place;
     }
     return -1;
 }
 
-static void print_help(const cli_command *command) {
-    printf("%s\n\nUsage:\n%s\nOptions:\n", command->summary, command->usage);
-    for (int place = 0; place < CLI_MAX_FLAGS; place++) {
-        const cli_flag *flag = flag_at(command, place);
-        if (!flag)
-            continue;
+static int refuse_flag(const cli_arguments *arguments, const char *word, size_t length) {
+    const char *names[CLI_MAX_FLAGS];
+    for (int place = 0; place < arguments->flag_count; place++)
+        names[place] = arguments->flags[place].name;
+    char given[64];
+    snprintf(given, sizeof given, "%.*s", (int)length, word);
+    const char *meant =
+        evf_suggest_name(given + strspn(given, "-"), names, (size_t)arguments->flag_count);
+    return cli_usage_error(arguments, "unknown option '%.*s'%s%s%s", (int)length, word,
+                           meant ? "; did you mean --" : "", meant ? meant : "", meant ? "?" : "");
+}
+
+static void print_help(const cli_arguments *arguments) {
+    const cli_command *command = arguments->command;
+    printf("%s\n\nUsage:\n%s\n", command->summary, command->usage);
+    if (command->groups & EVF_GROUP_TENSOR) {
+        printf("Representations:");
+        for (size_t i = 0; evf_representation_name(i); i++)
+            printf("%s%s", i % 4 ? "  " : "\n  ", evf_representation_name(i));
+        printf("\n\n");
+    }
+    printf("Options:\n");
+    for (int place = 0; place < arguments->flag_count; place++) {
+        const cli_flag *flag = &arguments->flags[place];
         const int width =
             printf("  %s%s--%s %s", flag->alias ? flag->alias : "", flag->alias ? ", " : "",
                    flag->name, flag->value ? flag->value : "");
@@ -63,11 +84,9 @@ int cli_usage_error(const cli_arguments *arguments, const char *format, ...) {
 }
 
 const char *cli_value(const cli_arguments *arguments, const char *name) {
-    for (int place = 0; place < CLI_MAX_FLAGS; place++) {
-        const cli_flag *flag = flag_at(arguments->command, place);
-        if (flag && strcmp(flag->name, name) == 0)
+    for (int place = 0; place < arguments->flag_count; place++)
+        if (strcmp(arguments->flags[place].name, name) == 0)
             return arguments->values[place];
-    }
     return NULL;
 }
 
@@ -109,10 +128,10 @@ bool cli_number(const cli_arguments *arguments, const char *name, double min, do
 static int take_flag(int count, char **words, int *at, cli_arguments *arguments) {
     const char *word = words[*at];
     const size_t length = strcspn(word, "=");
-    const int place = find_flag(arguments->command, word, length);
+    const int place = find_flag(arguments, word, length);
     if (place < 0)
-        return cli_usage_error(arguments, "unknown option '%.*s'", (int)length, word);
-    const cli_flag *flag = flag_at(arguments->command, place);
+        return refuse_flag(arguments, word, length);
+    const cli_flag *flag = &arguments->flags[place];
     if (!flag->value && word[length])
         return cli_usage_error(arguments, "--%s takes no value", flag->name);
     if (flag->value && !word[length] && *at + 1 == count)
@@ -142,12 +161,44 @@ static int take_words(int count, char **words, cli_arguments *arguments) {
     return CLI_DONE;
 }
 
+bool cli_apply_options(const cli_arguments *arguments) {
+    evf_error err;
+    for (int place = arguments->first_option; place < arguments->end_of_options; place++) {
+        const cli_flag *flag = &arguments->flags[place];
+        const char *value = arguments->values[place];
+        if (value && evf_config_set(arguments->config, flag->name, flag->value ? value : "true",
+                                    &err) != EVF_OK) {
+            const bool is_named = strncmp(err.message, flag->name, strlen(flag->name)) == 0 &&
+                                  strstr(err.message, " takes ");
+            cli_usage_error(arguments, "--%s%s%s", is_named ? "" : flag->name, is_named ? "" : ": ",
+                            err.message);
+            return false;
+        }
+    }
+    return true;
+}
+
+static int configure(cli_arguments *arguments) {
+    const unsigned groups = arguments->command->groups;
+    evf_error err;
+    if (evf_config_create(&arguments->config, &err) != EVF_OK)
+        return cli_failure(&err);
+    if (!cli_apply_options(arguments))
+        return CLI_USAGE;
+    /* `rvt` checks later, as RVT's files set options too. */
+    if (!(groups & EVF_GROUP_PRESET) &&
+        evf_config_check(arguments->config, groups, &arguments->context, &err) != EVF_OK)
+        return cli_usage_error(arguments, "%s", err.message);
+    return CLI_DONE;
+}
+
 bool cli_parse(int count, char **words, cli_arguments *arguments, int *status) {
+    list_flags(arguments);
     *status = take_words(count, words, arguments);
     if (*status != CLI_DONE)
         return false;
     if (cli_value(arguments, "help")) {
-        print_help(arguments->command);
+        print_help(arguments);
         return false;
     }
     int64_t threads = 0;
@@ -155,6 +206,8 @@ bool cli_parse(int count, char **words, cli_arguments *arguments, int *status) {
         *status = cli_usage_error(arguments, "too few arguments");
     else if (!cli_integer(arguments, "threads", 1, EVF_MAX_THREADS, &threads))
         *status = CLI_USAGE;
+    else
+        *status = configure(arguments);
     arguments->context.threads = (unsigned)threads;
     return *status == CLI_DONE;
 }

@@ -13,7 +13,7 @@ enum {
     CLI_DONE = 0,
     CLI_FAILED = 1,
     CLI_USAGE = 2,
-    CLI_MAX_FLAGS = 48,
+    CLI_MAX_FLAGS = 128,
     CLI_MAX_OPERANDS = 8
 };
 
@@ -30,7 +30,12 @@ typedef struct {
     const cli_command *command;
     const char *operands[CLI_MAX_OPERANDS];
     int operand_count;
-    const char *values[CLI_MAX_FLAGS]; /* By position in the command's flags. */
+    cli_flag flags[CLI_MAX_FLAGS]; /* The command's own, its options, and the common ones. */
+    const char *values[CLI_MAX_FLAGS];
+    int flag_count;
+    int first_option; /* The flags [first_option, end_of_options) come from the library's table. */
+    int end_of_options;
+    evf_config *config; /* Holds those. Whoever called cli_parse destroys it. */
     /* Has --threads, prints warnings, and reports Ctrl-C and SIGTERM. */
     evf_context context;
 } cli_arguments;
@@ -40,6 +45,7 @@ struct cli_command {
     const char *summary;   /* One line. */
     const char *usage;     /* The lines after "Usage:", and any further text. */
     const cli_flag *flags; /* Ends with a zeroed entry. --help and --threads are implied. */
+    unsigned groups;       /* The library's options that it takes, as EVF_GROUP_ bits. */
     int min_operands;
     int max_operands;
     int (*run)(const cli_arguments *arguments);
@@ -53,6 +59,9 @@ bool cli_integer(const cli_arguments *arguments, const char *name, int64_t min, 
                  int64_t *value);
 bool cli_number(const cli_arguments *arguments, const char *name, double min, double max,
                 double *value);
+
+/* Sets the options that were given in `config`, as cli_parse did. Prints a usage error if false. */
+bool cli_apply_options(const cli_arguments *arguments);
 
 /* These print to standard error, and return CLI_USAGE and CLI_FAILED. */
 int cli_usage_error(const cli_arguments *arguments, const char *format, ...) CLI_PRINTF(2);

@@ -2,11 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "input.h"
+#include "cli.h"
 
 enum {
-    BATCH_EVENTS = 1 << 19,
-    MAX_REGIONS = 64
+    BATCH_EVENTS = 1 << 19
 };
 
 typedef struct {
@@ -17,8 +16,6 @@ typedef struct {
     evf_read_options read;
     evf_filter_options filters;
     evf_write_options write;
-    evf_time_range range;
-    evf_region regions[MAX_REGIONS];
     bool zero_time;
 
     evf_reader *reader;
@@ -30,79 +27,18 @@ typedef struct {
     uint64_t written_count;
 } conversion;
 
-/* Takes "X0,X1,Y0,Y1" off `text`. */
-static bool take_region(const char **text, evf_region *region) {
-    int32_t bounds[4];
-    for (int i = 0; i < 4; i++) {
-        if (i > 0 && *(*text)++ != ',')
-            return false;
-        char *end = NULL;
-        const long value = strtol(*text, &end, 10);
-        if (end == *text || value < 0 || value > INT32_MAX)
-            return false;
-        bounds[i] = (int32_t)value;
-        *text = end;
-    }
-    *region = (evf_region){bounds[0], bounds[1], bounds[2], bounds[3]};
-    return region->x_min <= region->x_max && region->y_min <= region->y_max;
-}
-
-static bool parse_regions(const cli_arguments *arguments, conversion *job) {
-    const char *text = cli_value(arguments, "roi");
-    if (!text)
-        return true;
-    job->filters.regions = job->regions;
-    size_t *count = &job->filters.region_count;
-    for (const char *at = text; *count < MAX_REGIONS && take_region(&at, &job->regions[*count]);) {
-        ++*count;
-        if (*at == '\0')
-            return true;
-        if (*at++ != '+')
-            break;
-    }
-    cli_usage_error(arguments,
-                    "--roi takes X_MIN,X_MAX,Y_MIN,Y_MAX, or up to %d of those joined by +, "
-                    "not '%s'",
-                    MAX_REGIONS, text);
-    return false;
-}
-
-static bool parse_polarity(const cli_arguments *arguments, int *polarity) {
-    const char *text = cli_value(arguments, "polarity");
-    if (!text)
-        return true;
-    if (strcmp(text, "1") == 0 || strcmp(text, "+1") == 0 || strcmp(text, "on") == 0)
-        *polarity = 1;
-    else if (strcmp(text, "0") == 0 || strcmp(text, "-1") == 0 || strcmp(text, "off") == 0)
-        *polarity = -1;
-    else
-        cli_usage_error(arguments, "--polarity takes on or 1, or off, 0 or -1, not '%s'", text);
-    return *polarity != 0;
-}
-
-static bool parse_noise(const cli_arguments *arguments, evf_filter_options *filters) {
-    const bool refractory = cli_value(arguments, "refractory-us");
-    const bool background = cli_value(arguments, "background-us");
-    if (refractory && background) {
-        cli_usage_error(arguments, "give one of --refractory-us and --background-us");
-        return false;
-    }
-    if (refractory || background)
-        filters->noise = refractory ? EVF_NOISE_REFRACTORY : EVF_NOISE_BACKGROUND;
-    return cli_number(arguments, refractory ? "refractory-us" : "background-us", 0, 1e18,
-                      &filters->noise_period_us);
-}
-
 static bool parse(const cli_arguments *arguments, conversion *job) {
+    job->open = evf_config_open_options(arguments->config);
+    job->filters = evf_config_filter_options(arguments->config);
+    job->read.range = evf_config_range(arguments->config);
     job->read.sort = cli_value(arguments, "sort");
     job->zero_time = cli_value(arguments, "zero-time");
-    job->filters.remove_hot_pixels = cli_value(arguments, "hot-pixels");
-    return cli_open_options(arguments, &job->open) &&
-           cli_format(arguments, "format", &job->write.format) &&
-           cli_time_range(arguments, &job->range, &job->read.range) &&
-           parse_regions(arguments, job) && parse_polarity(arguments, &job->filters.polarity) &&
-           cli_number(arguments, "hot-pixels", 0, 100, &job->filters.hot_pixel_percentile) &&
-           parse_noise(arguments, &job->filters);
+    const char *format = cli_value(arguments, "format");
+    evf_error err;
+    if (!format || evf_format_parse(format, &job->write.format, &err) == EVF_OK)
+        return true;
+    cli_usage_error(arguments, "--format: %s", err.message);
+    return false;
 }
 
 static evf_status survey_batch(conversion *job, evf_error *err) {
@@ -213,7 +149,6 @@ static int run(const cli_arguments *arguments) {
                       .output = arguments->operands[1],
 
                       .read = EVF_OPTIONS(evf_read_options),
-                      .filters = EVF_OPTIONS(evf_filter_options),
                       .write = EVF_OPTIONS(evf_write_options)};
     if (!parse(arguments, &job))
         return CLI_USAGE;
@@ -235,17 +170,8 @@ static int run(const cli_arguments *arguments) {
 
 static const cli_flag flags[] = {
     {"format", "NAME", "evt2, evt3, dat, hdf5, hdf5-ecf, text, csv or npy (default: by OUT)", NULL},
-    CLI_SENSOR_FLAGS,
-    {"t-start", "SECONDS", "keep events from this time on, on the input's own clock", NULL},
-    {"t-end", "SECONDS", "keep events before this time", NULL},
-    {"roi", "X0,X1,Y0,Y1", "keep this region, bounds included; join several with +", "--region"},
-    {"polarity", "on|off", "keep one polarity; also 1, and 0 or -1", NULL},
-    {"hot-pixels", "PERCENTILE", "remove pixels with more events than this, such as 99.9", NULL},
-    {"refractory-us", "N", "remove events within N us of their pixel's previous one", NULL},
-    {"background-us", "N", "remove events with no neighbour's event in the last N us", NULL},
     {"sort", NULL, "sort by time, stably, before the filters", NULL},
     {"zero-time", NULL, "move times so that the first event or trigger is at 0", NULL},
-    CLI_INPUT_FLAGS,
     {0}};
 
 const cli_command cli_convert_command = {
@@ -255,6 +181,7 @@ const cli_command cli_convert_command = {
              "OUT's extension chooses the format: .raw (EVT3), .dat, .h5 or .hdf5 (RVT's input\n"
              "layout), .txt, .csv or .npy. OUT appears, or is replaced, only when it is whole.\n",
     .flags = flags,
+    .groups = EVF_GROUP_INPUT | EVF_GROUP_SENSOR | EVF_GROUP_RANGE | EVF_GROUP_FILTER,
     .min_operands = 2,
     .max_operands = 2,
     .run = run};

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "input.h"
+#include "cli.h"
 #include "warnings.h"
 
 typedef struct {
@@ -149,9 +149,7 @@ static void print_plain(const report *self) {
 }
 
 static int run(const cli_arguments *arguments) {
-    evf_open_options options;
-    if (!cli_open_options(arguments, &options))
-        return CLI_USAGE;
+    const evf_open_options options = evf_config_open_options(arguments->config);
     report self = {.path = arguments->operands[0], .summary = EVF_OPTIONS(evf_summary)};
     const evf_context context = arguments->context;
     evf_reader *reader = NULL;
@@ -167,14 +165,14 @@ static int run(const cli_arguments *arguments) {
     return status == EVF_OK ? CLI_DONE : cli_failure(&err);
 }
 
-static const cli_flag flags[] = {
-    {"json", NULL, "print one JSON object", NULL}, CLI_SENSOR_FLAGS, CLI_INPUT_FLAGS, {0}};
+static const cli_flag flags[] = {{"json", NULL, "print one JSON object", NULL}, {0}};
 
 const cli_command cli_info_command = {
     .name = "info",
     .summary = "Describe a recording: format, sensor, count, duration, triggers and oddities",
     .usage = "  evflux info FILE [--json]\n",
     .flags = flags,
+    .groups = EVF_GROUP_INPUT | EVF_GROUP_SENSOR,
     .min_operands = 1,
     .max_operands = 1,
     .run = run};

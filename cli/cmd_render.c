@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "input.h"
+#include "cli.h"
 
 static bool parse_count(const cli_arguments *arguments, const char *name, int64_t max,
                         uint32_t *count) {
@@ -20,15 +20,14 @@ static bool parse_milliseconds(const cli_arguments *arguments, const char *name,
 
 static int run(const cli_arguments *arguments) {
     const char *output = arguments->operands[1];
-    evf_open_options open;
-    evf_time_range range;
+    const evf_open_options open = evf_config_open_options(arguments->config);
     evf_render_options options = EVF_OPTIONS(evf_render_options);
     options.open = &open;
+    options.range = evf_config_range(arguments->config);
     options.labels = cli_value(arguments, "labels");
     options.no_boxes = cli_value(arguments, "no-boxes");
     options.representation = cli_value(arguments, "representation");
-    if (!cli_open_options(arguments, &open) || !cli_time_range(arguments, &range, &options.range) ||
-        !parse_count(arguments, "frames", UINT32_MAX, &options.frames) ||
+    if (!parse_count(arguments, "frames", UINT32_MAX, &options.frames) ||
         !parse_count(arguments, "sheet-columns", EVF_MAX_SHEET_FRAMES, &options.columns) ||
         !parse_count(arguments, "frame-width", EVF_MAX_FRAME_SIDE, &options.frame_width) ||
         !parse_milliseconds(arguments, "window-ms", &options.window_us) ||
@@ -50,8 +49,6 @@ static int run(const cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"t-start", "SECONDS", "start here, on the input's own clock", NULL},
-    {"t-end", "SECONDS", "end here", NULL},
     {"frames", "N", "frames on a sheet (12), or the most in a video", NULL},
     {"sheet-columns", "N", "frames in a row of a sheet", NULL},
     {"frame-width", "PIXELS", "width of one frame", NULL},
@@ -61,8 +58,6 @@ static const cli_flag flags[] = {
     {"labels", "FILE", "a recording's boxes (SEQ_bbox.npy or SEQ_bbox.csv beside it)", NULL},
     {"window-ms", "MS", "events in one frame of a recording (50)", NULL},
     {"stride-ms", "MS", "time between frames of a recording (the window)", NULL},
-    CLI_SENSOR_FLAGS,
-    CLI_INPUT_FLAGS,
     {0}};
 
 const cli_command cli_render_command = {
@@ -73,6 +68,7 @@ const cli_command cli_render_command = {
              "contact sheet (.png), or a video (.mp4, .mkv, .mov, .webm, .avi or .gif), which\n"
              "needs ffmpeg.\n",
     .flags = flags,
+    .groups = EVF_GROUP_INPUT | EVF_GROUP_SENSOR | EVF_GROUP_RANGE,
     .min_operands = 2,
     .max_operands = 2,
     .run = run};

@@ -1,9 +1,7 @@
 #include <string.h>
 
-#include "input.h"
 #include "preprocess.h"
 
-/* Those from "dataset" on go to the library's configuration under their own names. */
 static const cli_flag flags[] = {
     {"in-h5", "FILE", "one sequence's recording, in any format", NULL},
     {"labels-npy", "FILE", "its labels, as .npy or CSV", NULL},
@@ -11,33 +9,9 @@ static const cli_flag flags[] = {
     {"out-dir", "DIR", "its output folder (default: the current one)", NULL},
     {"json", NULL, "print the summary, with the time of each stage, as JSON", NULL},
     {"num_processes", "N", "RVT's name for --threads", "-np"},
-    {"dataset", "NAME", "gen1, gen4, etram, dsec-det or custom", "-ds"},
-    {"representation", "NAME", "stacked_histogram (default) or mixeddensity_stack", NULL},
-    {"bins", "N", "time bins (default: 10)", NULL},
-    {"cutoff", "N|none", "largest count (default: 10; mixed density: 32)", NULL},
-    {"window-ms", "MS", "a window's duration (default: 50)", NULL},
-    {"window-events", "N", "or its number of events", NULL},
-    {"off-sensor", "spill|drop", "default: spill, as RVT; drop for custom and dsec-det", NULL},
-    {"overflow", "wrap|saturate", "default: wrap, as RVT; saturate for custom and dsec-det", NULL},
-    {"gen1-step-ms", "125|50", "the step of RVT's script (default), or of its download", NULL},
-    {"backend", "NAME", "auto, cpu, cuda, metal or opencl", NULL},
-    {"overwrite", NULL, "replace this representation where it exists", NULL},
-    {"dry-run", NULL, "show the windows and the disk needed; write nothing", NULL},
-    {"shard", "I/N", "take every Nth sequence of the sorted list, from the Ith", NULL},
-    {"split", "NAME", "train, val (default) or test, where INPUT does not say", NULL},
-    {"width", "W", "the sensor's size", NULL},
-    {"height", "H", "", NULL},
-    {"downsample", NULL, "keep odd rows and columns (default for gen4 and etram)", NULL},
-    {"no-downsample", NULL, "keep all", NULL},
-    {"stride-ms", "MS", "custom, dsec-det: step between windows (default: their duration)", NULL},
-    {"class-map", "A:B,...", "renumber classes; unlisted ones are dropped", NULL},
-    {"fit", "gen1|gen4", "scale events and boxes to what unchanged RVT loads", NULL},
-    {"label-time-unit", "UNIT", "s, ms, us or ns (default: integers us, decimals s)", NULL},
-    CLI_INPUT_FLAGS,
     {0}};
 
 enum {
-    FIRST_CONFIG_FLAG = 6,
     OPERANDS_WITH_YAML = 5
 };
 
@@ -59,28 +33,26 @@ static int check_form(const cli_arguments *arguments) {
     return CLI_DONE;
 }
 
-static int configure(const cli_arguments *arguments, evf_rvt_config *config) {
+static int configure(const cli_arguments *arguments) {
+    evf_config *config = arguments->config;
     evf_error err;
     /* Only RVT's own form gets this far without a data set, and gen1 is its default. */
     const char *dataset =
         cli_value(arguments, "dataset") ? cli_value(arguments, "dataset") : "gen1";
-    evf_status status = evf_rvt_config_set(config, "dataset", dataset, &err);
+    evf_status status = evf_config_set(config, "dataset", dataset, &err);
     const char *const *yaml = arguments->operands + 2;
     if (status == EVF_OK && arguments->operand_count == OPERANDS_WITH_YAML)
         status = evf_rvt_config_load_yaml(config, yaml[0], yaml[1], yaml[2], &err);
-    for (const cli_flag *flag = flags + FIRST_CONFIG_FLAG; flag->name && status == EVF_OK; flag++) {
-        const char *value = cli_value(arguments, flag->name);
-        if (value)
-            status = evf_rvt_config_set(config, flag->name, flag->value ? value : "true", &err);
-    }
+    /* Flags override the files. */
+    if (status == EVF_OK && !cli_apply_options(arguments))
+        return CLI_USAGE;
+    if (status == EVF_OK)
+        status = evf_config_check(config, EVF_GROUPS_RVT_RUN, &arguments->context, &err);
     if (status == EVF_OK)
         status = evf_rvt_config_check(config, &err);
     /* Now, so that a back end which cannot run leaves no folders behind. */
-    evf_backend backend = EVF_BACKEND_AUTO;
-    if (status == EVF_OK && cli_value(arguments, "backend"))
-        status = evf_backend_parse(cli_value(arguments, "backend"), &backend, &err);
     if (status == EVF_OK)
-        status = evf_backend_check(backend, &err);
+        status = evf_backend_check(evf_config_tensor_options(config).backend, &err);
     if (status != EVF_OK)
         return status == EVF_INVALID ? cli_usage_error(arguments, "%s", err.message)
                                      : cli_failure(&err);
@@ -88,13 +60,11 @@ static int configure(const cli_arguments *arguments, evf_rvt_config *config) {
     const bool own_grid =
         strcasecmp(dataset, "custom") == 0 || strcasecmp(dataset, "dsec-det") == 0;
     const bool has_grid = cli_value(arguments, "grid-npy") != NULL;
-    if (!own_grid && cli_value(arguments, "stride-ms"))
-        return cli_usage_error(arguments, "RVT fixes the stride of %s; use --dataset custom",
-                               dataset);
     if (!own_grid && cli_value(arguments, "in-h5") && !has_grid &&
         !cli_value(arguments, "labels-npy"))
         return cli_usage_error(arguments, "--in-h5 needs --labels-npy or --grid-npy");
-    if (strcasecmp(dataset, "gen1") == 0 && !has_grid && !cli_value(arguments, "gen1-step-ms"))
+    if (strcasecmp(dataset, "gen1") == 0 && !has_grid && !cli_value(arguments, "gen1-step-ms") &&
+        !cli_value(arguments, "stride-ms"))
         fputs("evflux: note: as in RVT's script, gen1 gets one window every 125 ms. RVT's "
               "downloadable set steps 50 ms, as --gen1-step-ms 50 does.\n",
               stderr);
@@ -140,15 +110,11 @@ static int run(const cli_arguments *arguments) {
         return CLI_USAGE;
     if (context.threads == 0)
         context.threads = (unsigned)processes;
-    evf_rvt_config *config = NULL;
-    evf_error err;
-    if (evf_rvt_config_create(&config, &err) != EVF_OK)
-        return cli_failure(&err);
-    int status = configure(arguments, config);
-    if (status == CLI_DONE)
-        status = (cli_value(arguments, "in-h5") ? run_one : run_many)(arguments, config, &context);
-    evf_rvt_config_destroy(config);
-    return status;
+    const int status = configure(arguments);
+    if (status != CLI_DONE)
+        return status;
+    return (cli_value(arguments, "in-h5") ? run_one : run_many)(arguments, arguments->config,
+                                                                &context);
 }
 
 const cli_command cli_rvt_command = {
@@ -161,5 +127,6 @@ const cli_command cli_rvt_command = {
         "INPUT holds train, val and test, or is one such folder or one recording. Labels are\n"
         "SEQ_bbox.npy or SEQ_bbox.csv, beside SEQ_td.* or SEQ.*. A rerun skips what is done.\n",
     .flags = flags,
+    .groups = EVF_GROUPS_RVT_RUN,
     .max_operands = OPERANDS_WITH_YAML,
     .run = run};

@@ -44,10 +44,12 @@ static int dispatch(int count, char **words) {
         cli_arguments arguments = {.command = *command,
                                    .context = {.warn = cli_warn, .interrupted = cli_interrupted}};
         int status = CLI_DONE;
-        if (!cli_parse(count - 2, words + 2, &arguments, &status))
-            return status;
-        cli_catch_signals();
-        return (*command)->run(&arguments);
+        if (cli_parse(count - 2, words + 2, &arguments, &status)) {
+            cli_catch_signals();
+            status = (*command)->run(&arguments);
+        }
+        evf_config_destroy(arguments.config);
+        return status;
     }
     if (count > 1)
         fprintf(stderr, "evflux: unknown command '%s'\n\n", name);

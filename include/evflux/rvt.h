@@ -4,6 +4,7 @@
 #define EVFLUX_RVT_H
 
 #include "core.h"
+#include "options.h"
 #include "read.h"
 #include "stack.h"
 
@@ -11,20 +12,14 @@ EVF_BEGIN_DECLS
 
 /* ---- Configuration ---- */
 
-/* Others only read it, and copy what they keep. */
+/* evf_config and its functions, under their first names. */
 typedef struct evf_rvt_config evf_rvt_config;
 
 EVF_API evf_status evf_rvt_config_create(evf_rvt_config **config, evf_error *err);
 EVF_API void evf_rvt_config_destroy(evf_rvt_config *config);
-
-/* Sets an option by the name of its long flag, with '-' or '_'. Switches take "true" or "false".
- *
- *   dataset representation bins cutoff ("none") window-ms window-us window-events off-sensor
- *   overflow gen1-step-ms backend overwrite dry-run shard split width height downsample
- *   no-downsample stride-ms class-map fit label-time-unit
- *   input-format stream columns time-unit shift-time mirror-x mirror-y (as in evf_open_options) */
 EVF_API evf_status evf_rvt_config_set(evf_rvt_config *config, const char *name, const char *value,
                                       evf_error *err);
+EVF_API evf_open_options evf_rvt_config_open_options(const evf_rvt_config *config);
 
 /* Takes the three files of RVT's script. */
 EVF_API evf_status evf_rvt_config_load_yaml(evf_rvt_config *config, const char *representation,
@@ -34,15 +29,15 @@ EVF_API evf_status evf_rvt_config_load_yaml(evf_rvt_config *config, const char *
 /* Whether the options agree with each other. */
 EVF_API evf_status evf_rvt_config_check(const evf_rvt_config *config, evf_error *err);
 
-/* How to open a recording under this configuration. The strings borrow it. */
-EVF_API evf_open_options evf_rvt_config_open_options(const evf_rvt_config *config);
+/* The type of a window's cells. */
+EVF_API evf_type evf_rvt_config_type(const evf_rvt_config *config);
 
 /* What a configuration means for one sensor. */
 typedef struct {
-    char name[96]; /* The representation's folder. */
-    evf_stack_kind kind;
+    char name[96];       /* The representation's folder. */
+    evf_stack_kind kind; /* With `overflow`, `low`, `high` and `spill`: for RVT's two stacks. */
     uint32_t bins;
-    uint32_t channels; /* A window is (channels, height, width) bytes, signed for mixed density. */
+    uint32_t channels; /* A window is (channels, height, width) cells of evf_rvt_config_type. */
     uint32_t height;
     uint32_t width;
     uint32_t sensor_height;

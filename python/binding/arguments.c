@@ -86,26 +86,9 @@ int py_as_name(PyObject *object, void *address) {
 }
 
 int py_as_open_options(PyObject *object, void *address) {
-    static char *names[] = {"format",    "width",      "height",   "stream",   "columns",
-                            "time_unit", "shift_time", "mirror_x", "mirror_y", NULL};
-    evf_open_options *options = address;
-    *options = (evf_open_options)EVF_OPTIONS(evf_open_options);
-    const char *format = NULL;
-    int time_unit = EVF_TIME_AUTO;
-    int switches[3] = {0};
-    PY_REFERENCE(nothing);
-    nothing = PyTuple_New(0);
-    if (!nothing || !PyArg_ParseTupleAndKeywords(
-                        nothing, object, "|$sO&O&ssippp:open", names, &format, py_as_uint32,
-                        &options->width, py_as_uint32, &options->height, &options->stream,
-                        &options->columns, &time_unit, &switches[0], &switches[1], &switches[2]))
+    const evf_config *config = NULL;
+    if (!py_as_config(object, &config))
         return 0;
-    options->shift_time = switches[0];
-    options->mirror_x = switches[1];
-    options->mirror_y = switches[2];
-    options->time_unit = (evf_time_unit)time_unit;
-    evf_error err;
-    if (format && evf_format_parse(format, &options->format, &err) != EVF_OK)
-        return py_raise(&err) != NULL;
+    *(evf_open_options *)address = evf_config_open_options(config);
     return 1;
 }

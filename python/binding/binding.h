@@ -101,7 +101,9 @@ int py_as_uint32(PyObject *object, void *number);  /* Checked, which "I" is not.
 /* Bytes, as from os.fsencode, to a string that borrows them. None gives NULL. */
 int py_as_name(PyObject *object, void *address);
 
-/* A dictionary from _recording.checked_options, to an evf_open_options that borrows its strings. */
+/* A handle from options.configure: to a pointer to its evf_config, or to an evf_open_options that
+ * borrows from it. */
+int py_as_config(PyObject *object, void *config);
 int py_as_open_options(PyObject *object, void *address);
 
 /* Checks that a buffer holds exactly `count` aligned items. `name` is for the message. */

@@ -4,9 +4,6 @@
 
 #include "binding.h"
 
-/* A handle from rvt.configure, to a pointer to its evf_rvt_config. */
-int py_as_config(PyObject *object, void *config);
-
 /* These give what the stubs call Layout, Counts, Report and Plan. */
 PyObject *py_layout(const evf_rvt_layout *layout);
 PyObject *py_oddities(const evf_rvt_oddities *oddities);

@@ -1,47 +1,13 @@
 /* RVT's preprocessing: configurations, lists of sequences, plans and runs. */
 #include "rvt.h"
 
-static void destroy_config(void *config) {
-    evf_rvt_config_destroy(config);
-}
-
-static const py_handle_type config_type = {"evf_rvt_config", destroy_config};
-
-int py_as_config(PyObject *object, void *config) {
-    return (*(evf_rvt_config **)config = py_handle(object, &config_type)) != NULL;
-}
-
-static PyObject *configure(PyObject *module, PyObject *settings) {
+static PyObject *check(PyObject *module, PyObject *handle) {
     (void)module;
-    evf_rvt_config *config = NULL;
+    const evf_config *config = NULL;
     evf_error err;
-    if (evf_rvt_config_create(&config, &err) != EVF_OK)
-        return py_raise(&err);
-    PY_REFERENCE(handle);
-    handle = py_own_handle(config, &config_type, NULL);
-    const Py_ssize_t count = handle ? PyTuple_Size(settings) : -1;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        const char *name = NULL;
-        const char *value = NULL;
-        if (!PyArg_Parse(PyTuple_GetItem(settings, i), "(ss)", &name, &value))
-            return NULL;
-        if (evf_rvt_config_set(config, name, value, &err) != EVF_OK)
-            return py_raise(&err);
-    }
-    if (count < 0)
-        return NULL;
-    return evf_rvt_config_check(config, &err) == EVF_OK ? Py_NewRef(handle) : py_raise(&err);
-}
-
-static PyObject *open_options(PyObject *module, PyObject *handle) {
-    (void)module;
-    const evf_rvt_config *config = NULL;
     if (!py_as_config(handle, &config))
         return NULL;
-    const evf_open_options options = evf_rvt_config_open_options(config);
-    return Py_BuildValue("(szziiii)", evf_format_name(options.format), options.stream,
-                         options.columns, (int)options.time_unit, options.shift_time,
-                         options.mirror_x, options.mirror_y);
+    return evf_rvt_config_check(config, &err) == EVF_OK ? Py_NewRef(Py_None) : py_raise(&err);
 }
 
 static PyObject *list_sequences(PyObject *module, PyObject *arguments) {
@@ -156,8 +122,7 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
                                               reports, &call->error));
 }
 
-PyMethodDef py_rvt_methods[] = {{"configure", configure, METH_O, NULL},
-                                {"open_options", open_options, METH_O, NULL},
+PyMethodDef py_rvt_methods[] = {{"check", check, METH_O, NULL},
                                 {"list_sequences", list_sequences, METH_VARARGS, NULL},
                                 {"load_grid", load_grid, METH_VARARGS, NULL},
                                 {"make_plan", make_plan, METH_VARARGS, NULL},

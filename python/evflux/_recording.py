@@ -6,11 +6,13 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
 from evflux import _arrays
 from evflux._events import TRIGGER_DTYPE, Events, from_native
+from evflux._keyword_sets import OpenOptions
 from evflux._native import read as native
+from evflux._options import Settings, refuse_unknown, typed
 from evflux.errors import ArgumentError, ArgumentTypeError, FileError
 
 if TYPE_CHECKING:
@@ -19,29 +21,15 @@ if TYPE_CHECKING:
     from typing_extensions import Self, TypeAlias, Unpack
 
     from evflux._native import Columns, TimeRange
+    from evflux._native.options import Config
 
 PathLike: TypeAlias = Union[str, os.PathLike[str]]
 
 ALL_COLUMNS = 15
-TIME_UNITS = ("auto", "s", "ms", "us", "ns")  # By the values of evf_time_unit.
 
 # Finding triggers means decoding every block that has one. Beyond this many, they wait until
 # someone asks, so that a slice costs only its own blocks.
 _TRIGGER_BLOCKS_AT_ONCE = 16
-
-
-class OpenOptions(TypedDict, total=False):
-    """What a file may not say about itself. None stands for the default."""
-
-    format: str | None
-    width: int | None
-    height: int | None
-    stream: str | int | None
-    columns: str | None
-    time_unit: str | None
-    shift_time: bool
-    mirror_x: bool
-    mirror_y: bool
 
 
 class Detection(NamedTuple):
@@ -59,19 +47,11 @@ def absolute_path(path: PathLike) -> str:
     return name if os.path.isabs(name) or not name else os.path.join(os.getcwd(), name)
 
 
-def checked_options(options: Mapping[str, object]) -> dict[str, Any]:
-    known = OpenOptions.__annotations__
-    if unknown := [name for name in options if name not in known]:
-        raise ArgumentTypeError(f"unknown option {unknown[0]!r}; choose from {', '.join(known)}")
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"format", "stream", "columns"}:
-        given[name] = str(given[name])
-    if "time_unit" in given:
-        unit = given["time_unit"]
-        if unit not in TIME_UNITS:
-            raise ArgumentError(f"time_unit must be one of {', '.join(TIME_UNITS)}, not {unit!r}")
-        given["time_unit"] = TIME_UNITS.index(unit)
-    return given
+def checked_options(options: Mapping[str, object]) -> Config:
+    refuse_unknown(options, OpenOptions.__annotations__, "open")
+    # A size of 0 is an unknown one.
+    given = {k: v for k, v in options.items() if v or k not in ("width", "height")}
+    return Settings.of(given).config()
 
 
 class Recording:
@@ -239,6 +219,7 @@ def stream_columns(
         yield columns
 
 
+@typed(OpenOptions)
 def open(
     path: PathLike, *, threads: int | None = None, **options: Unpack[OpenOptions]
 ) -> Recording:
@@ -246,6 +227,7 @@ def open(
     return Recording(path, threads=threads, **options)
 
 
+@typed(OpenOptions)
 def read(
     path: PathLike,
     t_start_us: float | None = None,

@@ -14,9 +14,11 @@ from polars.io.plugins import register_io_source
 
 from evflux import _arrays, _columns, _frames, filtering
 from evflux._arrays import EARLIEST, LATEST
+from evflux._keyword_sets import OpenOptions
 from evflux._native import read as native
+from evflux._options import typed
 from evflux._predicates import Bounds, time_bounds
-from evflux._recording import OpenOptions, PathLike, Recording, stream_columns
+from evflux._recording import PathLike, Recording, stream_columns
 from evflux.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -101,6 +103,7 @@ def _head(frames: Iterator[pl.DataFrame], rows: int | None) -> Iterator[pl.DataF
             return
 
 
+@typed(OpenOptions)
 def load_events(
     path: PathLike | Recording,
     t_start: float | datetime.timedelta | None = None,

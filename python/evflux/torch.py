@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from evflux import _arrays
+from evflux._keyword_sets import RvtSplitOptions, RvtWindowOptions
 from evflux._native import rvt as native
 from evflux.errors import ArgumentError, warn
-from evflux.rvt._config import Job, Settings
+from evflux.rvt._config import Job, list_jobs, rvt_settings
 from evflux.rvt._results import Plan, plan_from
 from evflux.rvt._windows import Windows
 
@@ -75,11 +76,12 @@ class SequenceDataset(torch.utils.data.Dataset[Sample]):
         self.sequence_length = _arrays.whole_number(sequence_length, "sequence_length", 1)
         self._sequences: list[_Sequence] = []
         self._open: dict[int, Windows] = {}
-        settings = Settings.of(dataset, options)
-        for job in settings.jobs(split_dir, None):
+        settings = rvt_settings(dataset, options, RvtSplitOptions)
+        for_windows = {k: v for k, v in options.items() if k in RvtWindowOptions.__annotations__}
+        for job in list_jobs(settings, split_dir, None):
             plan = plan_from(native.make_plan(settings.config(), job, None))
             if len(self._last_windows(plan)) > 0:
-                self._sequences.append(_prepare(job, plan, dataset, threads, options))
+                self._sequences.append(_prepare(job, plan, dataset, threads, for_windows))
             elif len(plan.timestamps_us) > 0:
                 warn(f"{_name(job)}: too short for a sample of {sequence_length} windows")
         if not self._sequences:

@@ -109,11 +109,14 @@ evf_status evf_rvt_grid(const evf_rvt_config *config, evf_times *label_times, ev
         EVF_TRY(gen4_period(label_times, &period, err));
     EVF_TRY(pick_frames(label_times, period, err));
     const int64_t *frames = label_times->at;
-    EVF_TRY(lead_up_to(frames[0], (frames[0] - 1) / STEP_US - 1, STEP_US, USE_CUSTOM, grid, err));
+    const int64_t stride = config->stride_us;
+    const int64_t lead = stride ? stride : STEP_US;
+    EVF_TRY(lead_up_to(frames[0], (frames[0] - 1) / lead - 1, lead, USE_CUSTOM, grid, err));
     const int64_t per_period = config->gen1_step_ms == 50 ? 5 : 2;
     for (size_t frame = 1; frame < label_times->count; frame++) {
         const int64_t distance = frames[frame] - frames[frame - 1];
-        const int64_t count = per_period * periods_in(distance, period);
+        const int64_t count = stride ? EVF_MAX(periods_in(distance, stride), 1)
+                                     : per_period * periods_in(distance, period);
         EVF_TRY(check_room(grid, count, frames[frame], USE_CUSTOM, err));
         /* As numpy.linspace rounds. */
         const double step = (double)distance / (double)count;

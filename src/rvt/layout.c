@@ -6,40 +6,60 @@
 #include "core/file.h"
 #include "core/util.h"
 #include "formats/reader.h"
+#include "represent/kind.h"
 #include "represent/stacker.h"
 #include "rvt/config.h"
 
-enum {
-    DEFAULT_WINDOW_US = 50000
-};
-
-static int32_t cutoff_of(const evf_rvt_config *config) {
-    if (config->cutoff != EVF_UNSET)
-        return (int32_t)config->cutoff;
-    return config->kind == EVF_MIXED_DENSITY ? 32 : 10;
+evf_status evf_rvt_config_create(evf_rvt_config **config, evf_error *err) {
+    return evf_config_create(config, err);
 }
 
-static const char *find_contradiction(const evf_rvt_config *config) {
-    if (config->window_us && config->window_events)
-        return "give window-ms or window-events, not both";
-    if (!config->width != !config->height)
-        return "give both width and height";
-    if (config->gen1_step_ms && config->preset->grid != EVF_GRID_GEN1)
-        return "gen1-step-ms is for the gen1 data set only";
-    if (config->overflow == EVF_OVERFLOW_WRAP16 && config->kind == EVF_MIXED_DENSITY)
-        return "a mixed-density stack has no 16-bit overflow (fastmode: False)";
-    if (config->fit && config->downsample == 1)
-        return "fit already sets the stored size, so it takes no downsample";
-    return NULL;
+void evf_rvt_config_destroy(evf_rvt_config *config) {
+    evf_config_destroy(config);
+}
+
+evf_status evf_rvt_config_set(evf_rvt_config *config, const char *name, const char *value,
+                              evf_error *err) {
+    return evf_config_set(config, name, value, err);
+}
+
+evf_open_options evf_rvt_config_open_options(const evf_rvt_config *config) {
+    return evf_config_open_options(config);
+}
+
+evf_tensor_options evf_rvt_tensor_options(const evf_rvt_config *config) {
+    evf_tensor_options options = evf_config_tensor_options(config);
+    if (!options.name)
+        options.name = "stacked_histogram";
+    options.longest_span_us = (uint64_t)evf_config_window_us(config);
+    return options;
+}
+
+static evf_status describe_tensor(const evf_rvt_config *config, uint32_t width, uint32_t height,
+                                  evf_tensor_spec *spec, evf_error *err) {
+    evf_tensor_options options = evf_rvt_tensor_options(config);
+    options.width = width;
+    options.height = height;
+    return evf_tensor_spec_init(spec, &options, NULL, err);
+}
+
+evf_type evf_rvt_config_type(const evf_rvt_config *config) {
+    evf_tensor_spec spec;
+    return describe_tensor(config, 1, 1, &spec, NULL) == EVF_OK ? spec.shape.type : EVF_UINT8;
+}
+
+static bool is_mixed_density(const evf_tensor_spec *spec) {
+    return spec->kind->takes_rules && spec->kind->type == EVF_INT8;
 }
 
 evf_status evf_rvt_config_check(const evf_rvt_config *config, evf_error *err) {
-    const char *contradiction = find_contradiction(config);
-    if (contradiction)
-        return evf_fail(err, EVF_INVALID, "%s", contradiction);
-    evf_counter_spec spec;
-    return evf_describe_counter(config->kind, (uint32_t)config->bins, 1, 1, cutoff_of(config),
-                                &spec, err);
+    EVF_TRY(evf_config_check(config, EVF_GROUPS_RVT_RUN, NULL, err));
+    evf_tensor_spec spec;
+    EVF_TRY(describe_tensor(config, 1, 1, &spec, err));
+    if (config->overflow == EVF_OVERFLOW_WRAP16 && is_mixed_density(&spec))
+        return evf_fail(err, EVF_INVALID,
+                        "a mixed-density stack has no 16-bit overflow (fastmode: False)");
+    return EVF_OK;
 }
 
 static evf_status find_sensor(const evf_rvt_config *config, const evf_reader *reader,
@@ -49,9 +69,9 @@ static evf_status find_sensor(const evf_rvt_config *config, const evf_reader *re
     const evf_preset *preset = config->preset;
     layout->sensor_width = preset->width ? preset->width : stated.width;
     layout->sensor_height = preset->width ? preset->height : stated.height;
-    if (config->width) {
-        layout->sensor_width = (uint32_t)config->width;
-        layout->sensor_height = (uint32_t)config->height;
+    if (config->open.width) {
+        layout->sensor_width = config->open.width;
+        layout->sensor_height = config->open.height;
     } else if (!layout->sensor_width || !layout->sensor_height) {
         return evf_fail(err, EVF_INVALID,
                         "%s does not state its sensor's size; give --width and --height", path);
@@ -93,11 +113,10 @@ EVF_PRINTF(3) static void append(char *text, size_t size, const char *format, ..
     va_end(arguments);
 }
 
-static void compose_name(evf_rvt_layout *layout, int32_t cutoff) {
+static void compose_name(evf_rvt_layout *layout, const evf_tensor_spec *spec) {
     char *name = layout->name;
     const size_t size = sizeof layout->name;
-    const bool mixed = layout->kind == EVF_MIXED_DENSITY;
-    append(name, size, "%s", mixed ? "mixeddensity_stack" : "stacked_histogram");
+    append(name, size, "%s", spec->kind->name);
     if (layout->window_events)
         append(name, size, "_ne=%" PRId64, layout->window_events);
     else
@@ -105,35 +124,86 @@ static void compose_name(evf_rvt_layout *layout, int32_t cutoff) {
     for (int rest = (int)(layout->window_us % 1000), place = 100; rest; rest %= place, place /= 10)
         append(name, size, "%s%d", place == 100 ? "." : "", rest / place);
     append(name, size, "_nbins=%u", layout->bins);
-    if (mixed && cutoff != EVF_NO_CUTOFF)
-        append(name, size, "_cutoff=%d", cutoff);
+    if (is_mixed_density(spec) && spec->cutoff != EVF_NO_CUTOFF)
+        append(name, size, "_cutoff=%d", spec->cutoff);
+}
+
+static evf_status find_counting(const evf_rvt_config *config, const evf_tensor_spec *spec,
+                                evf_rvt_layout *layout, evf_error *err) {
+    layout->kind = is_mixed_density(spec) ? EVF_MIXED_DENSITY : EVF_STACKED_HISTOGRAM;
+    layout->overflow = EVF_OVERFLOW_SATURATE;
+    if (!spec->kind->takes_rules)
+        return EVF_OK;
+    evf_counter_spec counter;
+    EVF_TRY(evf_describe_counter(layout->kind, layout->bins, layout->height, layout->width,
+                                 spec->cutoff, &counter, err));
+    layout->low = counter.low;
+    layout->high = counter.high;
+    const bool quirks = evf_follows_rvt(config) && !config->fit;
+    layout->spill = config->spill == EVF_UNSET ? quirks : config->spill;
+    if (config->overflow != EVF_UNSET)
+        layout->overflow = (evf_overflow)config->overflow;
+    else if (quirks)
+        layout->overflow = EVF_OVERFLOW_WRAP;
+    return EVF_OK;
 }
 
 evf_status evf_resolve_layout(const evf_rvt_config *config, const evf_reader *reader,
                               evf_rvt_layout *layout, evf_error *err) {
     EVF_TRY(evf_rvt_config_check(config, err));
-    *layout = (evf_rvt_layout){.kind = config->kind,
-                               .bins = (uint32_t)config->bins,
-                               .window_events = config->window_events};
+    *layout = (evf_rvt_layout){.window_us = evf_config_window_us(config),
+                               .window_events = config->window_events,
+                               .stride_us = evf_config_stride_us(config)};
     EVF_TRY(find_sensor(config, reader, layout, err));
     find_stored_size(config, layout);
-    evf_counter_spec spec;
-    EVF_TRY(evf_describe_counter(layout->kind, layout->bins, layout->height, layout->width,
-                                 cutoff_of(config), &spec, err));
-    layout->channels = spec.planes;
-    layout->low = spec.low;
-    layout->high = spec.high;
-
-    const int64_t window_us = config->window_us ? config->window_us : DEFAULT_WINDOW_US;
-    layout->window_us = config->window_events ? 0 : window_us;
-    layout->stride_us = config->stride_us ? config->stride_us : window_us;
-    const bool quirks = evf_follows_rvt(config) && !config->fit;
-    layout->spill = config->spill == EVF_UNSET ? quirks : config->spill;
-    layout->overflow = quirks ? EVF_OVERFLOW_WRAP : EVF_OVERFLOW_SATURATE;
-    if (config->overflow != EVF_UNSET)
-        layout->overflow = (evf_overflow)config->overflow;
-    compose_name(layout, cutoff_of(config));
+    evf_tensor_spec spec;
+    EVF_TRY(describe_tensor(config, layout->width, layout->height, &spec, err));
+    layout->bins = spec.bins;
+    layout->channels = (uint32_t)(spec.cells / layout->height / layout->width);
+    EVF_TRY(find_counting(config, &spec, layout, err));
+    const char *name = evf_config_get(config, "name");
+    if (name)
+        append(layout->name, sizeof layout->name, "%s", name);
+    else
+        compose_name(layout, &spec);
     return EVF_OK;
+}
+
+static void describe_input(const evf_rvt_config *config, char *text, size_t size) {
+    const evf_open_options open = evf_config_open_options(config);
+    if (open.format)
+        append(text, size, " input-format=%s", evf_format_name(open.format));
+    append(text, size, "%s%s%s%s", open.shift_time ? " shift-time" : "",
+           open.mirror_x ? " mirror-x" : "", open.mirror_y ? " mirror-y" : "",
+           open.invert_polarity ? " invert-polarity" : "");
+    if (open.divider)
+        append(text, size, " divider=%u", open.divider);
+    if (!open.stream && !open.columns && !open.time_unit)
+        return;
+    const char *stream = open.stream ? open.stream : "";
+    const char *columns = open.columns ? open.columns : "";
+    append(text, size, " input-options=%016" PRIx64,
+           evf_hash(columns, strlen(columns), evf_hash(stream, strlen(stream), open.time_unit)));
+}
+
+/* What the usual name of the folder leaves out, or a given name hides. */
+static void describe_tensor_parameters(const evf_rvt_config *config, const evf_rvt_layout *layout,
+                                       char *text, size_t size) {
+    evf_tensor_spec spec;
+    if (describe_tensor(config, layout->width, layout->height, &spec, NULL) != EVF_OK)
+        return;
+    if (evf_config_get(config, "name")) {
+        evf_rvt_layout usual = *layout;
+        usual.name[0] = '\0';
+        compose_name(&usual, &spec);
+        append(text, size, " tensor=%s", usual.name);
+    }
+    append(text, size, "%s%s%s", spec.normalize ? " normalize" : "",
+           spec.split_polarity ? " split-polarity" : "", spec.split_by ? " split-by=number" : "");
+    if (spec.kind->takes & EVF_TAKES_DECAY)
+        append(text, size, " dt=%.17g tau=%.17g", spec.dt_us, spec.tau_us);
+    if (spec.shape.type != spec.kind->type)
+        append(text, size, " type=%d", (int)spec.shape.type);
 }
 
 void evf_describe_parameters(const evf_rvt_config *config, const evf_rvt_layout *layout, char *text,
@@ -144,17 +214,13 @@ void evf_describe_parameters(const evf_rvt_config *config, const evf_rvt_layout 
              layout->name, config->preset->name, layout->sensor_width, layout->sensor_height,
              layout->width, layout->height, config->fit ? config->fit->name : "none", layout->high,
              layout->spill ? "spill" : "drop", overflows[layout->overflow]);
-    if (!evf_follows_rvt(config))
+    if (!evf_follows_rvt(config) || config->stride_us)
         append(text, size, " stride-us=%" PRId64, layout->stride_us);
     if (config->gen1_step_ms == 50)
         append(text, size, " gen1-step-ms=50");
-    if (config->format)
-        append(text, size, " input-format=%s", evf_format_name(config->format));
-    append(text, size, "%s%s%s", config->shift_time ? " shift-time" : "",
-           config->mirror_x ? " mirror-x" : "", config->mirror_y ? " mirror-y" : "");
-    if (config->stream[0] || config->columns[0] || config->time_unit) {
-        const uint64_t stream = evf_hash(config->stream, strlen(config->stream), config->time_unit);
-        append(text, size, " input-options=%016" PRIx64,
-               evf_hash(config->columns, strlen(config->columns), stream));
-    }
+    describe_input(config, text, size);
+    describe_tensor_parameters(config, layout, text, size);
+    const uint64_t filters = evf_config_digest(config, EVF_GROUP_RANGE | EVF_GROUP_FILTER);
+    if (filters)
+        append(text, size, " filters=%016" PRIx64, filters);
 }

@@ -68,7 +68,7 @@ static evf_status set_up(evf_rvt_live *self, const evf_rvt_live_options *given, 
     EVF_TRY(evf_copy_options(&options, sizeof options, given, err));
     evf_rvt_layout layout;
     EVF_TRY(evf_resolve_layout(&self->config, NULL, &layout, err));
-    EVF_TRY(evf_assembler_create(&layout, self->config.backend, 1, &self->assembler, err));
+    EVF_TRY(evf_assembler_create(&layout, self->config.tensor.backend, 1, &self->assembler, err));
     if (options.start_us && options.grid)
         return evf_fail(err, EVF_INVALID, "give a start or a grid, not both");
     if (options.start_us)

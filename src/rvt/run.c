@@ -236,7 +236,7 @@ static void wait_for_change(run *self) {
 static void serve(void *argument, unsigned number) {
     run *self = argument;
     member m = {.owner = self, .is_caller = number == 0};
-    m.worker.backend = self->config->backend;
+    m.worker.backend = self->config->tensor.backend;
     m.worker.siblings = self->threads;
     m.worker.context = (evf_context){1, member_warn, member_interrupted, &m};
     pthread_mutex_lock(&self->lock);
@@ -282,7 +282,7 @@ evf_status evf_rvt_run(const evf_rvt_config *config, const evf_rvt_sequence *seq
     for (size_t i = 0; i < count; i++)
         reports[i] = (evf_rvt_report){0};
     EVF_TRY(evf_rvt_config_check(config, err));
-    EVF_TRY(evf_backend_check(config->backend, err));
+    EVF_TRY(evf_backend_check(config->tensor.backend, err));
     run self = {.config = config,
                 .sequences = sequences,
                 .count = count,

@@ -193,9 +193,6 @@ static evf_status open_recording(const request *r, evf_error *err) {
                         "%s: %s needs labels or a grid; --dataset custom makes a "
                         "regular grid",
                         sequence->events_path, r->config->preset->name);
-    if (evf_follows_rvt(r->config) && r->config->stride_us)
-        return evf_fail(err, EVF_INVALID, "RVT fixes the stride of %s; use --dataset custom",
-                        r->config->preset->name);
     const evf_open_options options = evf_rvt_config_open_options(r->config);
     EVF_TRY(evf_reader_open(sequence->events_path, &options, r->context, &s->reader, err));
     return evf_resolve_layout(r->config, s->reader, &s->plan.layout, err);

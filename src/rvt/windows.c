@@ -23,13 +23,13 @@ evf_status evf_rvt_windows_open(const evf_rvt_config *config, evf_reader *reader
                                 evf_rvt_windows **windows, evf_error *err) {
     evf_rvt_layout layout;
     EVF_TRY(evf_resolve_layout(config, reader, &layout, err));
-    EVF_TRY(evf_backend_check(config->backend, err));
+    EVF_TRY(evf_backend_check(config->tensor.backend, err));
     *windows = calloc(1, sizeof **windows);
     if (!*windows)
         return evf_fail_memory(err);
     (*windows)->reader = reader;
     (*windows)->layout = layout;
-    (*windows)->backend = config->backend;
+    (*windows)->backend = config->tensor.backend;
     return EVF_OK;
 }
 

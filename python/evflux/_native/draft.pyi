@@ -3,8 +3,9 @@ from typing import Any, NewType
 from numpy.typing import NDArray
 
 from evflux._native import Columns
+from evflux._native.options import Config
 from evflux._native.read import Reader
-from evflux._native.rvt import Config, Plan, Report
+from evflux._native.rvt import Plan, Report
 from evflux.rvt._config import Job
 
 Draft = NewType("Draft", object)

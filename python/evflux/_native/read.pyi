@@ -1,17 +1,15 @@
-from collections.abc import Mapping
 from typing import NewType
 
 from typing_extensions import TypeAlias
 
 from evflux._native import Columns, Memory, TimeRange
+from evflux._native.options import Config
 
 Reader = NewType("Reader", object)
 Stream = NewType("Stream", object)
 Selection: TypeAlias = tuple[TimeRange, int, bool]  # The range, EVF_COLUMN_ bits, and sorting.
 
-def open_reader(
-    path: bytes, options: Mapping[str, object], /
-) -> tuple[Reader, str, int, int, float, str]: ...
+def open_reader(path: bytes, options: Config, /) -> tuple[Reader, str, int, int, float, str]: ...
 def read_events(reader: Reader, selection: Selection, threads: int | None, /) -> Columns: ...
 def read_triggers(reader: Reader, times: TimeRange, threads: int | None, /) -> Memory: ...
 def count_trigger_blocks(reader: Reader, threads: int | None, /) -> int: ...

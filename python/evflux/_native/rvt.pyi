@@ -1,12 +1,12 @@
 from collections.abc import Callable
-from typing import Any, NewType
+from typing import Any
 
 from typing_extensions import TypeAlias
 
 from evflux._native import Memory
+from evflux._native.options import Config
 from evflux.rvt._config import Job
 
-Config = NewType("Config", object)
 Counts: TypeAlias = dict[str, int]
 Layout: TypeAlias = tuple[str, dict[str, Any]]  # The folder's name, and the other fields.
 # The outcome, the tensor file, (status, errno, message), the counts, and the oddities.
@@ -14,8 +14,7 @@ Report: TypeAlias = tuple[str, str, tuple[int, int, str], Counts, Counts]
 # The layout, the grid, the boxes, each frame's first box and its window, and the time offset.
 Plan: TypeAlias = tuple[Layout, bytes, bytes, bytes, bytes, int]
 
-def configure(settings: tuple[tuple[str, str], ...], /) -> Config: ...
-def open_options(config: Config, /) -> tuple[str, str | None, str | None, int, int, int, int]: ...
+def check(config: Config, /) -> None: ...
 def list_sequences(config: Config, input: bytes, target: bytes | None, /) -> list[Any]: ...
 def load_grid(path: bytes, /) -> Memory: ...
 def make_plan(config: Config, job: Job, threads: int | None, /) -> Plan: ...

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evflux._events import Events
+from evflux._native.options import Config
 from evflux._native.read import Reader
-from evflux._native.rvt import Config, Counts, Layout
+from evflux._native.rvt import Counts, Layout
 
 Windows = NewType("Windows", object)
 Live = NewType("Live", object)

@@ -9,34 +9,14 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from evflux._keyword_sets import RvtRunOptions
+from evflux._options import TABLE
 from evflux.errors import ArgumentError, Error
 from evflux.rvt._process import Runner, describe_oddities, single_job
 from evflux.rvt._results import Report
 
 _FAILED = 1
 _INTERRUPTED = 130
-
-_FLAGS = {
-    "height": "of the sensor",
-    "width": "of the sensor",
-    "split": "train, val (the default) or test",
-    "representation": "stacked_histogram (the default) or mixeddensity_stack",
-    "bins": "time bins (10)",
-    "cutoff": "the largest count, or none",
-    "window-ms": "the length of a window (50)",
-    "window-events": "windows of this many events instead",
-    "off-sensor": "spill or drop",
-    "overflow": "wrap, wrap16 or saturate",
-    "gen1-step-ms": "125 or 50",
-    "stride-ms": "between windows, for custom data",
-    "class-map": "such as 0:0,1:2; other classes are dropped",
-    "fit": "gen1 or gen4: make a tree that unchanged RVT accepts",
-    "label-time-unit": "of the labels: s, ms, us or ns",
-    "input-format": "of a recording without a signature",
-    "stream": "which of the recording's streams",
-    "columns": "the order of unnamed columns, such as xypt",
-    "time-unit": "of the recording: s, ms, us or ns",
-}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -53,11 +33,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--backend", default="auto", help="auto, cpu, polars, cuda, metal or opencl")
     add("--engine", default="auto", help="auto, in-memory, streaming or gpu; selects polars")
     add("--threads", type=int, help="by default, all CPUs")
-    for flag, meaning in _FLAGS.items():
-        add(f"--{flag}", help=meaning)
-    add("--no-downsample", action="store_true", help="keep the sensor's full size")
-    add("--overwrite", action="store_true", help="replace output of other parameters")
-    add("--dry-run", action="store_true", help="plan, and write nothing")
+    for name, option in TABLE.items():
+        if name not in RvtRunOptions.__annotations__ or name in ("backend", "shard"):
+            continue
+        if option.value:
+            add(f"--{option.flag}", metavar=option.value, help=option.help)
+        else:
+            add(f"--{option.flag}", action="store_true", help=option.help)
     add("--json", action="store_true", help="print the report, not the HDF5 file's path")
     return parser
 
@@ -88,11 +70,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     if grid is None and labels is None and dataset in ("gen1", "gen4", "etram"):
         parser.error("give --grid-npy or --labels-npy")
+    threads, engine = given.pop("threads"), given.pop("engine")
     options = {
         name: value for name, value in given.items() if not (value is None or value is False)
     }
     try:
-        runner = Runner.of(dataset, options)
+        runner = Runner.of(dataset, options, threads, engine)
     except ArgumentError as error:
         parser.error(str(error))
     try:

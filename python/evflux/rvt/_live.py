@@ -10,13 +10,16 @@ import numpy as np
 from evflux import _arrays
 from evflux._adapter import EventsLike, as_events
 from evflux._decoder import as_bytes
+from evflux._keyword_sets import RVT_KEYWORDS, RvtLiveOptions
 from evflux._native import windows as native
+from evflux._options import typed
 from evflux.errors import ArgumentError, OutOfMemoryError
-from evflux.rvt._config import Settings, as_grid
+from evflux.rvt._config import as_grid, rvt_settings
 from evflux.rvt._results import Oddities, layout_from
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
+    from typing_extensions import Unpack
 
     from evflux._recording import PathLike
 
@@ -38,6 +41,7 @@ class LiveWindows:
             data set needs `width` and `height`.
     """
 
+    @typed(RvtLiveOptions, tolerated=RVT_KEYWORDS)
     def __init__(
         self,
         dataset: str = "gen4",
@@ -45,13 +49,13 @@ class LiveWindows:
         start_us: float | None = None,
         ev_repr_timestamps_us: ArrayLike | PathLike | None = None,
         threads: int | None = 1,
-        **options: Any,
+        **options: Unpack[RvtLiveOptions],
     ) -> None:
         grid = None if ev_repr_timestamps_us is None else as_grid(ev_repr_timestamps_us)
         if grid is not None and (start_us is not None or len(grid) == 0):
             raise ArgumentError("ev_repr_timestamps_us must not be empty, or come with start_us")
         start = 0 if start_us is None else _time(start_us, "start_us")
-        config = Settings.of(dataset, options).config()
+        config = rvt_settings(dataset, options, RvtLiveOptions).config()
         self._live, layout = native.create_live(config, start_us is not None, start, grid)
         self.layout = layout_from(layout)
         self._threads = threads

@@ -19,13 +19,15 @@ from evflux._events import from_native
 from evflux._native import draft as native
 from evflux._recording import ALL_COLUMNS
 from evflux.errors import warn
+from evflux.rvt._config import open_recording
 from evflux.rvt._results import Layout, Oddities, Report, plan_from, report_from
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from evflux._events import Events
-    from evflux.rvt._config import Job, Settings
+    from evflux._options import Settings
+    from evflux.rvt._config import Job
 
 BATCH_WINDOWS = 16
 BATCH_EVENTS = 1 << 20
@@ -49,7 +51,7 @@ class _Rows:
     """A recording's events by position."""
 
     def __init__(self, settings: Settings, path: str, layout: Layout, threads: int | None) -> None:
-        with settings.open(path, threads) as recording:
+        with open_recording(settings, path, threads) as recording:
             fold_width = layout.sensor_width if layout.spill else 0
             self._rows, self.count = native.open_rows(recording.handle, fold_width, threads)
 

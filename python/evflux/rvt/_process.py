@@ -5,21 +5,24 @@ from __future__ import annotations
 import concurrent.futures
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evflux import _arrays
+from evflux._keyword_sets import RVT_KEYWORDS, RvtPlanOptions, RvtRunOptions, RvtSequenceOptions
 from evflux._native import rvt as native
+from evflux._options import Settings, typed
 from evflux._recording import absolute_path
 from evflux.errors import ArgumentError, ArgumentTypeError, BackendError, Error, WorkerError, warn
 from evflux.gpu import check_engine
-from evflux.rvt._config import Job, Settings, as_grid, encoded
+from evflux.rvt._config import Job, as_grid, encoded, list_jobs, rvt_settings
 from evflux.rvt._results import Plan, Report, failure, plan_from, report_from
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
+    from typing_extensions import Unpack
 
     from evflux._recording import PathLike
     from evflux.gpu import Engine
@@ -36,18 +39,19 @@ class Runner:
     polars_engine: Engine | None  # None selects the C back ends.
 
     @classmethod
-    def of(cls, dataset: str, options: dict[str, Any]) -> Runner:
-        options = dict(options)
-        threads = options.pop("threads", None)
+    def of(
+        cls, dataset: str, options: Mapping[str, object], threads: int | None, engine: Engine
+    ) -> Runner:
         if threads is not None:
             _arrays.whole_number(threads, "threads", 1)
-        engine = options.pop("engine", "auto")
         check_engine(engine)
-        backend = options.pop("backend", "auto")
+        backend = options.get("backend") or "auto"
         default_engine = isinstance(engine, str) and engine == "auto"
         if backend == "polars" or (backend == "auto" and not default_engine):
-            return cls(Settings.of(dataset, options), threads, engine)
-        settings = Settings.of(dataset, {**options, "backend": backend})
+            settings = rvt_settings(dataset, {**options, "backend": None}, RvtRunOptions)
+            _check_for_polars(settings)
+            return cls(settings, threads, engine)
+        settings = rvt_settings(dataset, options, RvtRunOptions)
         if not default_engine:
             raise ArgumentError(f"engine={engine!r} is for the polars back end, not {backend!r}")
         return cls(settings, threads, None)
@@ -80,6 +84,22 @@ class Runner:
         return reports[0]
 
 
+def _check_for_polars(settings: Settings) -> None:
+    tensor = settings.within("Tensor")
+    beyond = list(settings.within("Range", "Filter", "Rectify"))
+    beyond += ["dtype"] * ("dtype" in tensor)
+    if not _is_stack(tensor.get("representation")):
+        beyond.append(tensor["representation"])
+    if beyond:
+        raise ArgumentError(
+            f"the polars back end counts RVT's two stacks, and takes no {beyond[0]}"
+        )
+
+
+def _is_stack(representation: object) -> bool:
+    return representation is None or "stack" in str(representation).lower()
+
+
 def single_job(
     events: PathLike,
     labels: PathLike | None,
@@ -94,6 +114,7 @@ def single_job(
     )
 
 
+@typed(RvtSequenceOptions, tolerated=RVT_KEYWORDS)
 def process_sequence(
     in_h5: PathLike,
     out_dir: PathLike,
@@ -109,7 +130,9 @@ def process_sequence(
     backend: str = "auto",
     labels_npy: PathLike | None = None,
     split: str = "val",
-    **options: Any,
+    *,
+    threads: int | None = None,
+    **options: Unpack[RvtSequenceOptions],
 ) -> Path | None:
     """Preprocess one recording, of any format, into the sequence folder `out_dir`.
 
@@ -120,23 +143,27 @@ def process_sequence(
     Returns:
         The HDF5 file, or None, with a warning, when the filters leave no labels.
     """
-    if options.pop("no_downsample", False):
-        options["downsample"] = False
-    named = {
-        "bins": (nbins, 10),
-        "cutoff": (count_cutoff, 10),
-        "downsample": (downsample_by_2, None),
-    }
-    for name, (value, default) in named.items():
-        if options.setdefault(name, value) != value and value != default:
-            raise ArgumentError(f"{name}={options[name]!r} contradicts another argument, {value!r}")
-    if all(options.get(name) is None for name in ("window_ms", "window_us", "window_events")):
-        options["window_us"] = delta_t_us
+    given: dict[str, object] = dict(options)
+    if given.pop("no_downsample", False):
+        given["downsample"] = False
+    named: dict[str, tuple[object, object]] = {"downsample": (downsample_by_2, None)}
+    # Other representations have their own defaults.
+    is_stack = _is_stack(given.get("representation"))
+    for name, value in {"bins": nbins, "cutoff": count_cutoff}.items():
+        if is_stack or value != 10:
+            named[name] = value, 10
+    for name, (argument, default) in named.items():
+        if given.setdefault(name, argument) != argument and argument != default:
+            raise ArgumentError(
+                f"{name}={given[name]!r} contradicts another argument, {argument!r}"
+            )
+    if all(given.get(name) is None for name in ("window_ms", "window_us", "window_events")):
+        given["window_us"] = delta_t_us
     elif delta_t_us != 50_000:
         raise ArgumentError("give delta_t_us, window_ms or window_events, not two of them")
-    options.update(height=height, width=width, split=split, engine=engine, backend=backend)
+    given.update(height=height, width=width, split=split, backend=backend)
 
-    runner = Runner.of(dataset, options)
+    runner = Runner.of(dataset, given, threads, engine)
     report = runner.run_one(single_job(in_h5, labels_npy, ev_repr_timestamps_us, out_dir))
     if report.error:
         raise report.error
@@ -156,19 +183,21 @@ def describe_oddities(report: Report) -> str:
     return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
 
+@typed(RvtPlanOptions, tolerated=RVT_KEYWORDS)
 def plan_sequence(
     path: PathLike,
     labels: PathLike | None = None,
     dataset: str = "gen4",
     *,
     threads: int | None = None,
-    **options: Any,
+    **options: Unpack[RvtPlanOptions],
 ) -> Plan:
     """The grid and the boxes that preprocessing would store, for `Windows`. Writes nothing."""
-    config = Settings.of(dataset, options).config()
+    config = rvt_settings(dataset, options, RvtPlanOptions).config()
     return plan_from(native.make_plan(config, single_job(path, labels, None), threads))
 
 
+@typed(RvtRunOptions)
 def process_dataset(
     input_dir: PathLike,
     target_dir: PathLike,
@@ -176,7 +205,9 @@ def process_dataset(
     *,
     executor: Any = None,
     progress: Callable[[Report], object] | None = None,
-    **options: Any,
+    threads: int | None = None,
+    engine: Engine = "auto",
+    **options: Unpack[RvtRunOptions],
 ) -> list[Report]:
     """Preprocess every sequence that is not finished yet, the largest first.
 
@@ -198,10 +229,9 @@ def process_dataset(
             raise ArgumentTypeError(
                 f"executor must be an Executor or a Dask client, not {executor!r}"
             )
-        if options.get("threads") is None:
-            options["threads"] = 1
-    runner = Runner.of(dataset, options)
-    jobs = runner.settings.jobs(input_dir, absolute_path(target_dir))
+        threads = 1 if threads is None else threads
+    runner = Runner.of(dataset, options, threads, engine)
+    jobs = list_jobs(runner.settings, input_dir, absolute_path(target_dir))
     by_index: dict[int, Report] = {}
 
     def finished(index: int, report: Report) -> None:

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from evflux import _arrays
+from evflux._keyword_sets import RVT_KEYWORDS, RvtWindowOptions
 from evflux._native import read
 from evflux._native import windows as native
-from evflux.rvt._config import Settings, as_grid
+from evflux._options import typed
+from evflux.rvt._config import as_grid, open_recording, rvt_settings
 from evflux.rvt._results import layout_from
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
-    from typing_extensions import Self
+    from typing_extensions import Self, Unpack
 
     from evflux._recording import PathLike
 
@@ -32,6 +34,7 @@ class Windows:
         threads: For each read; None means all CPUs.
     """
 
+    @typed(RvtWindowOptions, tolerated=RVT_KEYWORDS)
     def __init__(
         self,
         path: PathLike,
@@ -39,12 +42,12 @@ class Windows:
         dataset: str = "gen4",
         *,
         threads: int | None = 1,
-        **options: Any,
+        **options: Unpack[RvtWindowOptions],
     ) -> None:
         self.timestamps_us = as_grid(ev_repr_timestamps_us)
         self.threads = threads
-        self._settings = Settings.of(dataset, options)
-        self._recording = self._settings.open(path, threads)
+        self._settings = rvt_settings(dataset, options, RvtWindowOptions)
+        self._recording = open_recording(self._settings, path, threads)
         reader, layout = native.open_windows(self._settings.config(), self._recording.handle)
         self.layout = layout_from(layout)
         # A read borrows one of these. Unlike a lock, the list is sound whenever a fork happens.
