@@ -76,7 +76,7 @@ evf_events evf_take_events(evf_events *rest, size_t count) {
 evf_hit_block evf_next_hits(evf_builder *builder, evf_events *rest, uint32_t channels,
                             evf_hit_room *room) {
     const evf_slice_shape shape = {builder->spec.width, builder->spec.height, channels};
-    const evf_events block = evf_take_events(rest, EVF_BLOCK_EVENTS);
+    const evf_events block = evf_take_events(rest, EVF_HIT_EVENTS);
     const evf_hit_block hits = evf_hits_of(&block, &shape, room);
     builder->dropped += block.count - hits.count;
     return hits;

@@ -8,7 +8,7 @@ enum {
     /* Few hits miss the cache, so it takes this many to have several misses under way at once. */
     EVF_LOOK_AHEAD = 256,
     /* Long beside that, and still in the core's own caches. */
-    EVF_BLOCK_EVENTS = 4096
+    EVF_HIT_EVENTS = 4096
 };
 
 /* Events on the sensor, in order of time. EVF_LOOK_AHEAD more cells can be read, and are valid. */
@@ -21,12 +21,12 @@ typedef struct {
 
 /* Uninitialised memory for one block. */
 typedef struct {
-    int64_t t[EVF_BLOCK_EVENTS];
-    uint32_t cells[EVF_BLOCK_EVENTS + EVF_LOOK_AHEAD];
-    int8_t p[EVF_BLOCK_EVENTS];
+    int64_t t[EVF_HIT_EVENTS];
+    uint32_t cells[EVF_HIT_EVENTS + EVF_LOOK_AHEAD];
+    int8_t p[EVF_HIT_EVENTS];
 } evf_hit_room;
 
-/* Takes at most EVF_BLOCK_EVENTS, and leaves out those off the sensor. The result borrows from
+/* Takes at most EVF_HIT_EVENTS, and leaves out those off the sensor. The result borrows from
  * `events` and `room`; the events' t and p may be the room's own. */
 evf_hit_block evf_hits_of(const evf_events *events, const evf_slice_shape *shape,
                           evf_hit_room *room);

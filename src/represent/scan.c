@@ -20,10 +20,10 @@ static bool is_inside_slice(const evf_scan *scan, const evf_events *events) {
 evf_status evf_scan_events(const evf_scan *scan, size_t first, size_t end, uint64_t *off_sensor,
                            evf_error *err) {
     evf_hit_room spare;
-    uint16_t x[EVF_BLOCK_EVENTS];
-    uint16_t y[EVF_BLOCK_EVENTS];
+    uint16_t x[EVF_HIT_EVENTS];
+    uint16_t y[EVF_HIT_EVENTS];
     while (first < end) {
-        evf_events room = {.t = spare.t, .count = EVF_MIN(end - first, (size_t)EVF_BLOCK_EVENTS)};
+        evf_events room = {.t = spare.t, .count = EVF_MIN(end - first, (size_t)EVF_HIT_EVENTS)};
         if (!scan->check_order_only)
             room = (evf_events){spare.t, x, y, spare.p, room.count};
         const evf_events events = evf_fields_view(scan->events, first, &room);
