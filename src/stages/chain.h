@@ -15,6 +15,7 @@ typedef struct {
      * A window may then pass in several chunks; otherwise it must pass in one. */
     bool streams;
     bool keeps_all; /* No event is removed, added or re-timed. */
+    bool moves;     /* Some stage changes x or y. */
     bool needs_survey;
     bool is_random;   /* The result depends on the key. */
     unsigned columns; /* Those that the stages need. The others may be NULL. */

@@ -33,6 +33,11 @@ int evf_os_append(int fd, const void *bytes, size_t size);
 
 int evf_os_resize(int fd, uint64_t size);
 
+/* An advisory lock on a file without contents, which ends with the process at the latest. EAGAIN
+ * while another descriptor has it. */
+int evf_os_try_lock(int fd);
+void evf_os_unlock(int fd);
+
 /* These wait for the disk. A file system that cannot sync is no failure. */
 int evf_os_sync(int fd);
 int evf_os_sync_path(const char *file_or_folder);

@@ -27,6 +27,9 @@ unsigned evf_os_cpu_count(void);
 /* Call it before starting many threads. Returns how many the address space has room for. */
 unsigned evf_os_prepare_threads(void);
 
+/* The files that the process may have open at once. */
+uint64_t evf_os_file_limit(void);
+
 /* The bytes that the process can still take without being killed. */
 uint64_t evf_os_free_memory(void);
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -92,6 +93,14 @@ int evf_os_append(int fd, const void *bytes, size_t size) {
 
 int evf_os_resize(int fd, uint64_t size) {
     return cause_of(ftruncate(fd, (off_t)size));
+}
+
+int evf_os_try_lock(int fd) {
+    return cause_of(flock(fd, LOCK_EX | LOCK_NB));
+}
+
+void evf_os_unlock(int fd) {
+    flock(fd, LOCK_UN);
 }
 
 int evf_os_sync(int fd) {

@@ -54,6 +54,11 @@ enum {
     ARENA_BYTES = 64 << 20
 };
 
+uint64_t evf_os_file_limit(void) {
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : _POSIX_OPEN_MAX;
+}
+
 unsigned evf_os_prepare_threads(void) {
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur == RLIM_INFINITY)

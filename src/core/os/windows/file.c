@@ -107,6 +107,21 @@ int evf_os_resize(int fd, uint64_t size) {
         SetFileInformationByHandle(handle_of(fd), FileEndOfFileInfo, &end, sizeof end));
 }
 
+int evf_os_try_lock(int fd) {
+    const DWORD flags = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
+    OVERLAPPED at = {0};
+    DWORD unused = 0;
+    if (LockFileEx(handle_of(fd), flags, 0, 1, 0, &at) ||
+        (GetLastError() == ERROR_IO_PENDING &&
+         GetOverlappedResult(handle_of(fd), &at, &unused, TRUE)))
+        return 0;
+    return GetLastError() == ERROR_LOCK_VIOLATION ? EAGAIN : evf_last_cause();
+}
+
+void evf_os_unlock(int fd) {
+    UnlockFile(handle_of(fd), 0, 0, 1, 0);
+}
+
 int evf_os_sync(int fd) {
     const int cause = cause_unless(FlushFileBuffers(handle_of(fd)));
     return cause == EINVAL ? 0 : cause;

@@ -58,6 +58,11 @@ bool evf_os_cache_folder(char *path, size_t size) {
            evf_os_variable("LOCALAPPDATA", path, size);
 }
 
+/* Files are handles, of which a process may have this many. */
+uint64_t evf_os_file_limit(void) {
+    return 1 << 24;
+}
+
 unsigned evf_os_cpu_count(void) {
     DWORD_PTR own = 0;
     DWORD_PTR all = 0;
