@@ -138,7 +138,8 @@ static evf_plane take_plane(evf_plane *from) {
 }
 
 static evf_status open_slice(evf_accumulator *self, visit *job, unsigned worker, evf_error *err) {
-    if (self->reducer.in_place || (self->tensor && job->first == job->end && job->closes)) {
+    const bool is_empty = job->first == job->end && job->closes && !self->reducer.slicer.hands_on;
+    if (self->reducer.in_place || (self->tensor && is_empty)) {
         evf_reducer_clear(&self->reducer, job->slice);
         return EVF_OK;
     }
@@ -228,8 +229,10 @@ static evf_status run_visits(evf_accumulator *self, evf_error *err) {
         events += self->visits[i].end - self->visits[i].first;
         slices += self->visits[i].opens || self->visits[i].closes;
     }
-    const evf_context context =
+    evf_context context =
         context_for(self->context, events, slices * evf_slice_cells(&self->reducer.slicer.shape));
+    if (self->reducer.slicer.hands_on) /* The one worker's spare plane goes from slice to slice. */
+        context.threads = 1;
     EVF_TRY(evf_reserve(&self->spare, &self->spare_capacity, context.threads, sizeof *self->spare,
                         err));
     while (self->spare_count < context.threads)
@@ -356,6 +359,14 @@ static evf_status visit_slices(evf_accumulator *self, size_t end, bool last_batc
     return EVF_OK;
 }
 
+/* Handing on reads each event once, not twice, but needs sums of twice the size and one thread. */
+static bool should_hand_on(const evf_accumulator *self, const evf_context *context) {
+    const evf_slicer *slicer = &self->reducer.slicer;
+    return slicer->kind == EVF_VOXEL_GRID && self->tensor &&
+           self->batch->count >= evf_slice_cells(&slicer->shape) / 2 * slicer->count &&
+           evf_thread_count(context) == 1;
+}
+
 evf_status evf_accumulator_add(evf_accumulator *accumulator, const evf_fields *batch,
                                const evf_context *context, evf_error *err) {
     EVF_TRY(evf_fields_check(batch, err));
@@ -366,6 +377,8 @@ evf_status evf_accumulator_add(evf_accumulator *accumulator, const evf_fields *b
     accumulator->batch = batch;
     accumulator->context = context;
     accumulator->covered = 0;
+    if (accumulator->events == 0)
+        accumulator->reducer.slicer.hands_on = should_hand_on(accumulator, context);
     const evf_time_range accepted = accumulator->reducer.slicer.accepted;
     const size_t first = find_key(accumulator, 0, batch->count, accepted.start);
     const size_t end = find_key(accumulator, first, batch->count, accepted.end);

@@ -1,6 +1,8 @@
 #include "represent/fields.h"
 
+#include "core/cpu.h"
 #include "core/util.h"
+#include "represent/unpack.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -92,15 +94,17 @@ static void copy_column(const evf_field *field, size_t first, evf_events to) {
 #undef COPY_AS
 }
 
-/* Copies records of the given types in one loop, whose work hides in the wait for memory. False if
- * the events are not such records. */
-ALWAYS_INLINE bool copy_records_of(const evf_fields *events, size_t first, evf_events to,
-                                   evf_type coordinate, evf_type polarity) {
+static bool share_one_stride(const evf_fields *events) {
     const ptrdiff_t stride = events->t.stride;
-    if (events->t.type != EVF_INT64 || events->x.type != coordinate ||
-        events->y.type != coordinate || events->p.type != polarity || events->x.stride != stride ||
-        events->y.stride != stride || events->p.stride != stride)
+    return events->x.stride == stride && events->y.stride == stride && events->p.stride == stride;
+}
+
+/* Copies records of four int64 in one loop, whose work hides in the wait for memory. False if the
+ * events are not such records. */
+static bool copy_wide_records(const evf_fields *events, size_t first, evf_events to) {
+    if (events->x.type != EVF_INT64 || events->p.type != EVF_INT64)
         return false;
+    const ptrdiff_t stride = events->t.stride;
     const char *t = address(&events->t, first);
     const char *x = address(&events->x, first);
     const char *y = address(&events->y, first);
@@ -108,20 +112,47 @@ ALWAYS_INLINE bool copy_records_of(const evf_fields *events, size_t first, evf_e
     for (size_t i = 0; i < to.count; i++) {
         const ptrdiff_t at = (ptrdiff_t)i * stride;
         to.t[i] = load(t + at, EVF_INT64);
-        to.x[i] = as_coordinate(load(x + at, coordinate));
-        to.y[i] = as_coordinate(load(y + at, coordinate));
-        to.p[i] = as_polarity(load(p + at, polarity));
+        to.x[i] = as_coordinate(load(x + at, EVF_INT64));
+        to.y[i] = as_coordinate(load(y + at, EVF_INT64));
+        to.p[i] = as_polarity(load(p + at, EVF_INT64));
     }
+    return true;
+}
+
+/* The same for the records of unpack.h. */
+static bool copy_small_records(const evf_fields *events, size_t first, const evf_events *to) {
+    if (evf_type_size(events->x.type) != 2 || evf_type_size(events->p.type) != 1 ||
+        events->t.stride < EVF_PACKED_BYTES)
+        return false;
+    const evf_field *fields[] = {&events->t, &events->x, &events->y, &events->p};
+    const evf_field *lowest = fields[0];
+    for (size_t i = 1; i < EVF_COUNT_OF(fields); i++)
+        if ((uintptr_t)fields[i]->data < (uintptr_t)lowest->data)
+            lowest = fields[i];
+    uint8_t offsets[EVF_COUNT_OF(fields)];
+    for (size_t i = 0; i < EVF_COUNT_OF(fields); i++) {
+        const uintptr_t offset = (uintptr_t)fields[i]->data - (uintptr_t)lowest->data;
+        if (offset > EVF_WIDEST_RECORD - evf_type_size(fields[i]->type))
+            return false;
+        offsets[i] = (uint8_t)offset;
+    }
+    const evf_small_records records = {.first = address(lowest, first),
+                                       .stride = (size_t)events->t.stride,
+                                       .t = offsets[0],
+                                       .x = offsets[1],
+                                       .y = offsets[2],
+                                       .p = offsets[3],
+                                       .signed_coordinates = events->x.type == EVF_INT16,
+                                       .signed_polarity = events->p.type == EVF_INT8};
+    EVF_KERNEL(evf_unpack)(&records, to);
     return true;
 }
 
 void evf_fields_copy(const evf_fields *events, size_t first, const evf_events *to) {
     /* The layouts of nearly all of tonic's data sets. */
-    if (to->t && to->x && to->y && to->p &&
-        (copy_records_of(events, first, *to, EVF_INT64, EVF_INT64) ||
-         copy_records_of(events, first, *to, EVF_INT16, EVF_INT8) ||
-         copy_records_of(events, first, *to, EVF_UINT16, EVF_INT8) ||
-         copy_records_of(events, first, *to, EVF_UINT16, EVF_UINT8)))
+    if (to->t && to->x && to->y && to->p && share_one_stride(events) &&
+        events->t.type == EVF_INT64 && events->x.type == events->y.type &&
+        (copy_small_records(events, first, to) || copy_wide_records(events, first, *to)))
         return;
     copy_column(&events->t, first, (evf_events){.t = to->t, .count = to->count});
     copy_column(&events->x, first, (evf_events){.x = to->x, .count = to->count});

@@ -4,9 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/cpu.h"
 #include "core/parallel.h"
 #include "core/util.h"
 #include "represent/fields.h"
+#include "represent/voxel_kernels.h"
 
 enum {
     STRIP_CELLS = 2048,
@@ -86,17 +88,18 @@ void evf_reducer_clear(const evf_reducer *self, size_t slice) {
 
 /* Weights are scaled by the span, which makes them whole numbers and their sums exact. */
 static void add_weights(const evf_slicer *slicer, size_t slice, evf_hit_block hits, double *sums) {
-    /* A table, because compilers make a branch of the choice, and polarity is unpredictable. */
-    static const double signs[] = {-1, 1};
-    const int64_t origin = slicer->origin;
-    const int64_t span = slicer->span;
+    const evf_tent tent = {slicer->origin, (int64_t)slicer->count, (int64_t)slice * slicer->span,
+                           slicer->span};
+    EVF_KERNEL(evf_add_tent)(&hits, &tent, sums);
+}
+
+static void add_weight_pairs(const evf_slicer *slicer, size_t slice, evf_hit_block hits,
+                             evf_bin_pair *sums) {
+    const int64_t start = evf_slice_keys(slicer, slice).start;
     const int64_t bins = (int64_t)slicer->count;
-    const int64_t centre = (int64_t)slice * span;
-    for (size_t i = 0; i < hits.count; i++) {
-        const int64_t weight = span - llabs((hits.t[i] - origin) * bins - centre);
-        double *sum = evf_hit_cell(hits.cells, i, sums, sizeof *sum);
-        *sum += (double)weight * signs[hits.p[i] > 0];
-    }
+    const int64_t offset = (start - slicer->origin) * bins - (int64_t)slice * slicer->span;
+    const evf_ramp ramp = {start, (double)offset, (double)bins, (double)slicer->span, {-1, 1}};
+    EVF_KERNEL(evf_add_ramp)(&hits, &ramp, sums);
 }
 
 static void keep_latest(const evf_slicer *slicer, evf_hit_block hits, double *offsets) {
@@ -147,6 +150,8 @@ void evf_reducer_add(const evf_reducer *self, size_t slice, const evf_plane *pla
         evf_count_int16(*hits, slice_data(self, slice));
     else if (slicer->kind == EVF_TIME_SURFACE)
         keep_latest(slicer, *hits, plane->sums);
+    else if (slicer->hands_on)
+        add_weight_pairs(slicer, slice, *hits, plane->sums);
     else if (slicer->kind == EVF_VOXEL_GRID)
         add_weights(slicer, slice, *hits, plane->sums);
     else
@@ -187,10 +192,24 @@ static void store_weights(const double *sums, size_t cells, double span, evf_typ
             ((float *)to)[i] = (float)(sums[i] / span);
 }
 
+static void hand_on(evf_bin_pair *sums, size_t cells, double span, evf_type type, char *to) {
+    double own[STRIP_CELLS];
+    for (size_t first = 0; first < cells; first += STRIP_CELLS) {
+        const size_t count = EVF_MIN(cells - first, (size_t)STRIP_CELLS);
+        for (size_t i = 0; i < count; i++) {
+            own[i] = sums[first + i].earlier;
+            sums[first + i] = (evf_bin_pair){sums[first + i].later, 0};
+        }
+        store_weights(own, count, span, type, to + first * evf_type_size(type));
+    }
+}
+
 void evf_reducer_store(const evf_reducer *self, size_t slice, const evf_plane *plane) {
     const size_t cells = evf_slice_cells(&self->slicer.shape);
     void *to = slice_data(self, slice);
-    if (self->slicer.kind == EVF_VOXEL_GRID) {
+    if (self->slicer.hands_on) {
+        hand_on(plane->sums, cells, (double)self->slicer.span, self->tensor.type, to);
+    } else if (self->slicer.kind == EVF_VOXEL_GRID) {
         store_weights(plane->sums, cells, (double)self->slicer.span, self->tensor.type, to);
         evf_clear_in_cache(plane->sums, cells * sizeof(double));
     } else {

@@ -9,7 +9,8 @@ enum {
     EVF_FINE_STEPS = 256
 };
 
-/* The sums of one unfinished slice: uint32 for counts, otherwise double. Zero between slices. */
+/* The sums of one unfinished slice: uint32 for counts, otherwise double. Zero between slices, but
+ * where slices hand on: each sum is then a pair, for this slice and the next. */
 typedef struct {
     void *sums;
     uint64_t *touched; /* For rows: a bit for each cell. */
@@ -27,7 +28,7 @@ static inline bool evf_counts_events(evf_representation kind) {
 }
 
 static inline size_t evf_sum_size(const evf_slicer *slicer) {
-    return evf_counts_events(slicer->kind) ? sizeof(uint32_t) : sizeof(double);
+    return evf_counts_events(slicer->kind) ? sizeof(uint32_t) : sizeof(double) << slicer->hands_on;
 }
 
 /* With `self->slicer` set, checks `wanted` (NULL for rows), and allocates data if it has none. */

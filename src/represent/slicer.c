@@ -209,8 +209,9 @@ evf_time_range evf_slice_keys(const evf_slicer *slicer, size_t slice) {
     if (slicer->all_in_first)
         return (evf_time_range){slice == 0 ? INT64_MIN : INT64_MAX, INT64_MAX};
     if (slicer->kind == EVF_VOXEL_GRID)
-        return (evf_time_range){voxel_edge(slicer, slice > 0 ? slice - 1 : 0),
-                                voxel_edge(slicer, slice + 1)};
+        return (evf_time_range){
+            voxel_edge(slicer, slice > 0 && !slicer->hands_on ? slice - 1 : slice),
+            voxel_edge(slicer, slice + 1)};
     const double start = start_edge(slicer, slice);
     if (slicer->by_events)
         return (evf_time_range){(int64_t)start, (int64_t)start + (int64_t)slicer->length};

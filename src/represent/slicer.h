@@ -12,9 +12,12 @@ typedef struct {
     size_t count; /* Of slices; at least 1. */
     bool by_events;
     bool all_in_first; /* The time bins have no width. */
-    int64_t origin;    /* The key at which the first slice starts. */
-    int64_t span;      /* Voxel grids; at least 1. */
-    double clock;      /* The origin as it enters the rounding of edges. */
+    /* A voxel grid's slices take only the events from their own bin's time on, and hand the next
+     * slice its share of them. Each event is then read once, but the slices must come in order. */
+    bool hands_on;
+    int64_t origin; /* The key at which the first slice starts. */
+    int64_t span;   /* Voxel grids; at least 1. */
+    double clock;   /* The origin as it enters the rounding of edges. */
     double stride;
     double length;
     double rate;             /* 1 / tau. */

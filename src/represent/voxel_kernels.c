@@ -1,6 +1,19 @@
 #include "represent/voxel_kernels.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+void evf_add_tent_scalar(const evf_hit_block *hits, const evf_tent *tent, double *sums) {
+    /* A table, because compilers make a branch of the choice, and polarity is unpredictable. */
+    static const double signs[] = {-1, 1};
+    const evf_hit_block from = *hits;
+    const evf_tent own = *tent;
+    for (size_t i = 0; i < from.count; i++) {
+        const int64_t weight = own.peak - llabs((from.t[i] - own.origin) * own.slope - own.centre);
+        double *sum = evf_hit_cell(from.cells, i, sums, sizeof *sum);
+        *sum += (double)weight * signs[from.p[i] > 0];
+    }
+}
 
 void evf_add_ramp_scalar(const evf_hit_block *hits, const evf_ramp *ramp, evf_bin_pair *sums) {
     const evf_hit_block from = *hits;

@@ -1,9 +1,21 @@
-/* The inner loops of E2VID's and DSEC's voxel grids. Twins give the same bits. */
+/* The inner loops of the voxel grids. Twins give the same bits. */
 #ifndef EVF_REPRESENT_VOXEL_KERNELS_H
 #define EVF_REPRESENT_VOXEL_KERNELS_H
 
 #include "core/chunk.h"
 #include "represent/hits.h"
+
+/* tonic's grid, one slice at a time: an event weighs `peak` - |(t - origin) * slope - centre|,
+ * which is from 0 to below 2^52. */
+typedef struct {
+    int64_t origin;
+    int64_t slope; /* Below 2^31. */
+    int64_t centre;
+    int64_t peak;
+} evf_tent;
+
+void evf_add_tent_scalar(const evf_hit_block *hits, const evf_tent *tent, double *sums);
+void evf_add_tent_avx2(const evf_hit_block *hits, const evf_tent *tent, double *sums);
 
 /* An event's whole share of space. A corner's share is rounded away from 0 to a whole number. */
 #define EVF_WHOLE_SHARE 0x1p24F

@@ -2,6 +2,48 @@
 
 #include "represent/voxel_kernels.h"
 
+/* For numbers from 0 to below 2^52: put into the low bits of 2^52, each is that much more. */
+static inline __m256d as_doubles(__m256i numbers) {
+    const __m256d two_to_52 = _mm256_set1_pd(0x1p52);
+    return _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(numbers), two_to_52), two_to_52);
+}
+
+static inline __m256d on_events(const int8_t *p) {
+    const __m256i wide = _mm256_cvtepi8_epi64(_mm_loadu_si32(p));
+    return _mm256_castsi256_pd(_mm256_cmpgt_epi64(wide, _mm256_setzero_si256()));
+}
+
+static inline void add_two(const uint32_t *cells, size_t i, double *sums, __m128d weights) {
+    *(double *)evf_hit_cell(cells, i, sums, sizeof *sums) += _mm_cvtsd_f64(weights);
+    *(double *)evf_hit_cell(cells, i + 1, sums, sizeof *sums) +=
+        _mm_cvtsd_f64(_mm_unpackhi_pd(weights, weights));
+}
+
+void evf_add_tent_avx2(const evf_hit_block *hits, const evf_tent *tent, double *sums) {
+    const evf_hit_block from = *hits;
+    if (from.count == 0)
+        return;
+    /* Counted from the first hit, every number below is at most twice the peak, and so exact. */
+    const __m256i first = _mm256_set1_epi64x(from.t[0]);
+    const __m256d offset =
+        _mm256_set1_pd((double)((from.t[0] - tent->origin) * tent->slope - tent->centre));
+    const __m256d slope = _mm256_set1_pd((double)tent->slope);
+    const __m256d peak = _mm256_set1_pd((double)tent->peak);
+    const __m256d sign = _mm256_set1_pd(-0.0);
+    size_t i = 0;
+    for (; i + 4 <= from.count; i += 4) {
+        const __m256i t = _mm256_loadu_si256((const void *)(from.t + i));
+        const __m256d elapsed = as_doubles(_mm256_sub_epi64(t, first));
+        const __m256d distance = _mm256_add_pd(offset, _mm256_mul_pd(slope, elapsed));
+        const __m256d size = _mm256_sub_pd(peak, _mm256_andnot_pd(sign, distance));
+        const __m256d weights = _mm256_xor_pd(size, _mm256_andnot_pd(on_events(from.p + i), sign));
+        add_two(from.cells, i, sums, _mm256_castpd256_pd128(weights));
+        add_two(from.cells, i + 2, sums, _mm256_extractf128_pd(weights, 1));
+    }
+    const evf_hit_block rest = {from.cells + i, from.t + i, from.p + i, from.count - i};
+    evf_add_tent_scalar(&rest, tent, sums);
+}
+
 /* A ramp for each polarity, as weights = base + step * (t - start). All are whole numbers, so the
  * order of these operations changes nothing. */
 typedef struct {
@@ -34,10 +76,7 @@ static inline void add_pair(const evf_hit_block *hits, size_t i, evf_bin_pair *s
 
 void evf_add_ramp_avx2(const evf_hit_block *hits, const evf_ramp *ramp, evf_bin_pair *sums) {
     const evf_hit_block from = *hits;
-    /* Below 2^52, a whole number added to the bits of 2^52 is that much more as a double. */
-    const __m256d two_to_52 = _mm256_set1_pd(0x1p52);
-    const __m256i bias =
-        _mm256_sub_epi64(_mm256_castpd_si256(two_to_52), _mm256_set1_epi64x(ramp->start));
+    const __m256i start = _mm256_set1_epi64x(ramp->start);
     const __m256d offset = _mm256_set1_pd(ramp->offset);
     const __m256d slope = _mm256_set1_pd(ramp->slope);
     const __m256d whole = _mm256_set1_pd(ramp->whole);
@@ -46,11 +85,8 @@ void evf_add_ramp_avx2(const evf_hit_block *hits, const evf_ramp *ramp, evf_bin_
     size_t i = 0;
     for (; i + 4 <= from.count; i += 4) {
         const __m256i t = _mm256_loadu_si256((const void *)(from.t + i));
-        const __m256i p = _mm256_cvtepi8_epi64(_mm_loadu_si32(from.p + i));
-        const __m256i is_on = _mm256_cmpgt_epi64(p, _mm256_setzero_si256());
-        const __m256d sign = _mm256_blendv_pd(off_sign, on_sign, _mm256_castsi256_pd(is_on));
-        const __m256d elapsed =
-            _mm256_sub_pd(_mm256_castsi256_pd(_mm256_add_epi64(t, bias)), two_to_52);
+        const __m256d sign = _mm256_blendv_pd(off_sign, on_sign, on_events(from.p + i));
+        const __m256d elapsed = as_doubles(_mm256_sub_epi64(t, start));
         const __m256d weight = _mm256_add_pd(offset, _mm256_mul_pd(slope, elapsed));
         const __m256d later = _mm256_mul_pd(weight, sign);
         const __m256d earlier = _mm256_mul_pd(_mm256_sub_pd(whole, weight), sign);

@@ -7,6 +7,7 @@
 
 #include "core/cpu.h"
 #include "core/util.h"
+#include "represent/fields.h"
 #include "represent/locate.h"
 
 typedef struct {
@@ -416,6 +417,49 @@ static void vector_kernels_equal_scalar(void **state) {
     }
 }
 
+/* Packed and padded records in each order of fields, against the same fields read one by one. */
+static void small_records_equal_their_columns(void **state) {
+    (void)state;
+    uint64_t seed = 6;
+    for (size_t round = 0; round < 3000; round++) {
+        const size_t count = 1 + round % 43;
+        const ptrdiff_t stride = 13 + random_below(&seed, 8);
+        const size_t size = (count - 1) * (size_t)stride + 13;
+        uint8_t *bytes = NULL;
+        assert_ok(evf_allocate(size, 1, (void **)&bytes, &err));
+        for (size_t i = 0; i < size; i++)
+            bytes[i] = (uint8_t)random_next(&seed);
+        const evf_type side = random_below(&seed, 2) ? EVF_INT16 : EVF_UINT16;
+        evf_fields records = {{NULL, stride, EVF_INT64},
+                              {NULL, stride, side},
+                              {NULL, stride, side},
+                              {NULL, stride, random_below(&seed, 2) ? EVF_INT8 : EVF_UINT8},
+                              count};
+        evf_field *fields[] = {&records.t, &records.x, &records.y, &records.p};
+        for (size_t left = 4, offset = 0; left > 0; left--) {
+            evf_field **next = &fields[random_below(&seed, (uint32_t)left)];
+            (*next)->data = bytes + offset;
+            offset += evf_type_size((*next)->type);
+            *next = fields[left - 1];
+        }
+        evf_events whole;
+        evf_events apart;
+        assert_ok(evf_events_allocate(&whole, count, EVF_COLUMNS_ALL, &err));
+        assert_ok(evf_events_allocate(&apart, count, EVF_COLUMNS_ALL, &err));
+        evf_cpu_allow_avx2(round % 2);
+        evf_fields_copy(&records, 0, &whole);
+        evf_fields_copy(&records, 0, &(evf_events){.t = apart.t, .x = apart.x, .count = count});
+        evf_fields_copy(&records, 0, &(evf_events){.y = apart.y, .p = apart.p, .count = count});
+        assert_memory_equal(whole.t, apart.t, count * sizeof *whole.t);
+        assert_memory_equal(whole.x, apart.x, count * sizeof *whole.x);
+        assert_memory_equal(whole.y, apart.y, count * sizeof *whole.y);
+        assert_memory_equal(whole.p, apart.p, count);
+        evf_events_free(&whole);
+        evf_events_free(&apart);
+        evf_free(bytes);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_and_streamed_follow_the_definitions),
@@ -425,6 +469,7 @@ int main(void) {
         cmocka_unit_test(counts_saturate),
         cmocka_unit_test(failures_leave_nothing),
         cmocka_unit_test(vector_kernels_equal_scalar),
+        cmocka_unit_test(small_records_equal_their_columns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,28 @@
+/* Turns tonic's small records into columns: a 64-bit t, a 16-bit x and y and an 8-bit p, in any
+ * order within 16 bytes. */
+#ifndef EVF_REPRESENT_UNPACK_H
+#define EVF_REPRESENT_UNPACK_H
+
+#include "evflux/core.h"
+
+enum {
+    EVF_PACKED_BYTES = 13,
+    EVF_WIDEST_RECORD = 16
+};
+
+typedef struct {
+    const char *first;
+    size_t stride; /* At least EVF_PACKED_BYTES. */
+    uint8_t t;     /* The fields' offsets. */
+    uint8_t x;
+    uint8_t y;
+    uint8_t p;
+    bool signed_coordinates; /* A negative one becomes 65535. */
+    bool signed_polarity;    /* Otherwise one above 127 becomes 127. */
+} evf_small_records;
+
+/* Fills all four columns of `to`. */
+void evf_unpack_scalar(const evf_small_records *records, const evf_events *to);
+void evf_unpack_avx2(const evf_small_records *records, const evf_events *to);
+
+#endif
