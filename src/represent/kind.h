@@ -6,8 +6,8 @@
 #define EVF_REPRESENT_KIND_H
 
 #include "core/chunk.h"
+#include "counter/counter.h"
 #include "evflux/tensor.h"
-#include "represent/counter.h"
 #include "represent/hits.h"
 
 typedef struct evf_kind evf_kind;

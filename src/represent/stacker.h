@@ -3,7 +3,7 @@
 #define EVF_REPRESENT_STACKER_H
 
 #include "core/search.h"
-#include "represent/counter.h"
+#include "counter/counter.h"
 #include "represent/stack_kernels.h"
 
 enum {

@@ -3,8 +3,8 @@
  * The host finds the bins and resolves maps, spills and downsampling, so a hit is just the flat
  * index of a cell in the result. Mixed density adds -1 for a hit with EVF_HIT_NEGATIVE and +1
  * otherwise, and each plane then becomes the sum of the planes up to it. */
-#ifndef EVF_REPRESENT_COUNTER_H
-#define EVF_REPRESENT_COUNTER_H
+#ifndef EVF_COUNTER_COUNTER_H
+#define EVF_COUNTER_COUNTER_H
 
 #include "evflux/stack.h"
 

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 #include "core/cpu.h"
+#include "core/nonzero.h"
 #include "core/util.h"
-#include "represent/counter.h"
-#include "represent/stack_kernels.h"
+#include "counter/counter.h"
 
 enum {
     PIECE = 1 << 15,      /* Cells. A waiting hit has its place in the piece, and then its sign. */
@@ -35,7 +35,7 @@ typedef struct {
     int64_t *sums;    /* Mixed density: one plane of running sums, with `carries`. */
     _Alignas(64) uint8_t scratch[PIECE]; /* Zeros between pieces. */
     uint8_t values[PIECE];
-    uint32_t indices[PIECE + EVF_STACK_SLACK];
+    uint32_t indices[PIECE + EVF_NONZERO_SLACK];
 } cpu_counter;
 
 static size_t piece_count(const cpu_counter *self) {
