@@ -1,6 +1,9 @@
-/* CSV labels, and RVT's filters and grid on whatever they hold. */
+/* Labels in every text format, and RVT's filters and grid on whatever they hold. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "labels/csv.h"
+#include "labels/import.h"
 #include "rvt/grid.h"
 #include "rvt/labels.h"
 
@@ -24,16 +27,35 @@ static void make_grid(const evf_rvt_config *config, const evf_npy_array *labels)
     free(grid.at);
 }
 
+static void import(evf_label_parser *parse, evf_text text) {
+    evf_label_frames frames = {0};
+    parse(text, "fuzz", NULL, &frames, NULL);
+    evf_label_frames_free(&frames);
+}
+
+static evf_box_list parse(const uint8_t *data, size_t size) {
+    char *bytes = malloc(size + 1);
+    if (!bytes)
+        abort();
+    memcpy(bytes, data, size);
+    evf_text text;
+    evf_box_list boxes = {0};
+    if (evf_label_text_decode(bytes, size, &text, NULL) == EVF_OK) {
+        import(evf_parse_coco, text);
+        import(evf_parse_mot, text);
+        if (evf_parse_label_csv(text, EVF_TIME_AUTO, "fuzz", NULL, &boxes, NULL) != EVF_OK)
+            boxes.count = 0;
+    }
+    free(bytes);
+    return boxes;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    evf_box *boxes = NULL;
-    size_t count = 0;
-    if (evf_parse_label_csv((const char *)data, size, EVF_TIME_AUTO, &boxes, &count, NULL) !=
-        EVF_OK)
-        return 0;
+    const evf_box_list boxes = parse(data, size);
     evf_npy_array labels;
     evf_rvt_config *config = NULL;
     evf_rvt_layout layout;
-    if (evf_labels_from_boxes(boxes, count, &labels, NULL) != EVF_OK ||
+    if (evf_labels_from_boxes(boxes.at, boxes.count, &labels, NULL) != EVF_OK ||
         evf_rvt_config_create(&config, NULL) != EVF_OK ||
         evf_rvt_config_set(config, "dataset", size % 2 ? "gen1" : "gen4", NULL) != EVF_OK ||
         evf_resolve_layout(config, NULL, &layout, NULL) != EVF_OK ||
@@ -42,6 +64,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     make_grid(config, &labels);
     evf_rvt_config_destroy(config);
     free(labels.data);
-    free(boxes);
+    free(boxes.at);
     return 0;
 }

@@ -150,9 +150,15 @@ evf_status evf_list_folder(const char *path, evf_names *names, evf_error *err) {
     return status;
 }
 
-bool evf_has_entries(const char *path) {
+evf_status evf_has_entries(const char *path, bool *found, evf_error *err) {
     evf_names names;
-    const bool found = evf_list_folder(path, &names, NULL) != EVF_OK || names.count > 0;
+    evf_error why;
+    const evf_status status = evf_list_folder(path, &names, &why);
+    *found = names.count > 0;
     evf_names_free(&names);
-    return found;
+    if (status == EVF_OK || why.os_error == ENOTDIR)
+        return EVF_OK;
+    if (err)
+        *err = why;
+    return status;
 }

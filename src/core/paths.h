@@ -24,8 +24,8 @@ bool evf_same_file(const char *a, const char *b);
 /* A dangling link exists too. */
 bool evf_exists(const char *path);
 bool evf_is_folder(const char *path);
-/* False for an empty folder, or none. */
-bool evf_has_entries(const char *path);
+/* False for an empty folder, a file, or nothing. A folder that cannot be listed is an error. */
+evf_status evf_has_entries(const char *path, bool *found, evf_error *err);
 
 /* Like mkdir -p. */
 evf_status evf_make_folders(const char *path, evf_error *err);

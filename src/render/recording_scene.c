@@ -5,6 +5,7 @@
 #include "core/paths.h"
 #include "core/util.h"
 #include "render/scene.h"
+#include "rvt/file_names.h"
 
 enum {
     DEFAULT_WINDOW_US = 50000,
@@ -97,26 +98,6 @@ static evf_status find_span(recording_scene *self, const evf_summary *summary,
                         "%s: its events run from %.6f s to %.6f s, outside the times asked for",
                         self->path, (double)summary->t_min / 1e6, (double)summary->t_max / 1e6);
     return EVF_OK;
-}
-
-/* Cuts one extension after another, as in SEQ_td.dat.h5. The result is malloc'ed, or NULL. */
-static char *find_labels(const char *path) {
-    static const char *const endings[] = {"_bbox.npy", "_bbox.csv"};
-    const size_t name = (size_t)(evf_base_name(path) - path);
-    for (size_t length = strlen(path); length > name; length--) {
-        if (path[length] != '.' && path[length] != '\0')
-            continue;
-        const bool td = length >= name + 3 && memcmp(path + length - 3, "_td", 3) == 0;
-        for (size_t i = 0; i < EVF_COUNT_OF(endings); i++) {
-            char *labels = NULL;
-            if (asprintf(&labels, "%.*s%s", (int)length - (td ? 3 : 0), path, endings[i]) < 0)
-                return NULL;
-            if (evf_exists(labels))
-                return labels;
-            free(labels);
-        }
-    }
-    return NULL;
 }
 
 /* Groups by time the boxes whose window holds some of the span. Frames are set later. */
@@ -219,13 +200,12 @@ evf_status evf_recording_scene(const char *path, const evf_render_options *optio
     EVF_TRY(evf_reader_summarize(self->reader, context, &summary, err));
     EVF_TRY(find_span(self, &summary, options->range, err));
     EVF_TRY(find_size(self, &summary, context, err));
-    if (!options->no_boxes) {
-        char *beside = options->labels ? NULL : find_labels(path);
-        const char *labels = options->labels ? options->labels : beside;
-        const evf_status status = labels ? load_boxes(self, labels, options, context, err) : EVF_OK;
-        free(beside);
-        EVF_TRY(status);
-    }
+    evf_path beside = {""};
+    if (!options->no_boxes && !options->labels)
+        EVF_TRY(evf_find_labels_beside(path, context, &beside, err));
+    if (!options->no_boxes && (options->labels || beside.text[0]))
+        EVF_TRY(load_boxes(self, options->labels ? options->labels : beside.text, options, context,
+                           err));
     EVF_TRY(plan_frames(self, options, sheet, err));
     snprintf(self->base.details, sizeof self->base.details, "%ux%u  %g ms a frame",
              self->base.width, self->base.height, (double)self->window / 1e3);

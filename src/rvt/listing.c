@@ -1,9 +1,11 @@
 /* Finds the sequences of a data set. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "core/os/file.h"
 #include "core/util.h"
 #include "rvt/config.h"
+#include "rvt/file_names.h"
 #include "rvt/paths.h"
 
 /* A sequence's strings; "" stands for none. */
@@ -24,48 +26,35 @@ typedef struct {
     size_t found; /* Before the cut into shards. */
 } listing;
 
-static const char *const label_suffixes[] = {"_bbox.npy", "_bbox.csv"};
-
-/* In order of preference. */
-static const char *const recording_extensions[] = {".h5",  ".dat.h5", ".hdf5",  ".raw",
-                                                   ".dat", ".aedat4", ".aedat", ".npz",
-                                                   ".npy", ".bin",    ".txt",   ".csv"};
-
 /* RVT skips these by name, because its filters leave them no labels. */
 static const char *const skipped_in_gen1[] = {
     "17-04-06_09-57-37_6344500000_6404500000", "17-04-13_19-17-27_976500000_1036500000",
     "17-04-06_15-14-36_1159500000_1219500000", "17-04-11_15-13-23_122500000_182500000"};
 
-/* The length of the longest suffix that ends `text` and leaves something of it, or 0. */
-static size_t suffix_length(const char *text, const char *const *suffixes, size_t count) {
-    size_t longest = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t length = strlen(suffixes[i]);
-        if (strlen(text) > length && strcasecmp(text + strlen(text) - length, suffixes[i]) == 0)
-            longest = EVF_MAX(longest, length);
-    }
-    return longest;
+/* DSEC-Det is published with train and test folders alone. Its config/train_val_test_split.yaml
+ * names these sequences of the first for validation. */
+static const char *const dsec_validation[] = {"zurich_city_16_a", "zurich_city_17_a",
+                                              "zurich_city_18_a", "zurich_city_19_a",
+                                              "zurich_city_20_a", "zurich_city_21_a"};
+
+static bool is_dsec(const listing *self) {
+    return strcmp(self->config->preset->name, "dsec-det") == 0;
 }
 
-static size_t label_suffix(const char *file) {
-    return suffix_length(file, label_suffixes, EVF_COUNT_OF(label_suffixes));
+static bool is_dsec_validation(const char *name) {
+    for (size_t i = 0; i < EVF_COUNT_OF(dsec_validation); i++)
+        if (strcmp(name, dsec_validation[i]) == 0)
+            return true;
+    return false;
 }
 
-static size_t recording_extension(const char *file) {
-    return suffix_length(file, recording_extensions, EVF_COUNT_OF(recording_extensions));
-}
-
-/* SEQ, from SEQ_bbox.npy, SEQ_td.raw or SEQ.raw. */
-static evf_path sequence_name(const char *file) {
-    if (label_suffix(file))
-        return evf_path_of("%.*s", (int)(strlen(file) - label_suffix(file)), file);
-    size_t length = strlen(file) - recording_extension(file);
-    const char *dot = strrchr(file, '.');
-    if (!recording_extension(file) && dot && dot != file)
-        length = (size_t)(dot - file);
-    if (length > 3 && strncmp(file + length - 3, "_td", 3) == 0)
-        length -= 3;
-    return evf_path_of("%.*s", (int)length, file);
+/* Only "there is none" may mean that there is none. */
+static evf_status find_entry(const char *path, bool *exists, evf_error *err) {
+    evf_os_info info;
+    const int cause = evf_os_stat_link(path, &info);
+    *exists = cause == 0;
+    return cause && cause != ENOENT && cause != ENOTDIR ? evf_fail_os(err, cause, "%s", path)
+                                                        : EVF_OK;
 }
 
 static evf_status add(listing *self, const char *split, const char *name, const char *events,
@@ -83,60 +72,19 @@ static evf_status add(listing *self, const char *split, const char *name, const 
     return EVF_OK;
 }
 
-static evf_path find_labels(const char *folder, const char *name) {
-    for (size_t i = 0; i < EVF_COUNT_OF(label_suffixes); i++) {
-        const evf_path path = evf_join(folder, evf_path_of("%s%s", name, label_suffixes[i]).text);
-        if (evf_exists(path.text))
-            return path;
-    }
-    return (evf_path){""};
-}
-
-static evf_path find_recording(const listing *self, const char *folder, const evf_names *files,
-                               const char *name) {
-    evf_path file = evf_path_of("%s_td.dat.h5", name);
-    if (self->config->preset->grid == EVF_GRID_GEN1 && evf_names_contain(files, file.text))
-        return evf_join(folder, file.text);
-    static const char *const infixes[] = {"_td", ""};
-    for (size_t infix = 0; infix < EVF_COUNT_OF(infixes); infix++)
-        for (size_t i = 0; i < EVF_COUNT_OF(recording_extensions); i++) {
-            file = evf_path_of("%s%s%s", name, infixes[infix], recording_extensions[i]);
-            if (evf_names_contain(files, file.text))
-                return evf_join(folder, file.text);
-        }
-    /* Formats are told by content, so any other extension will do. */
-    for (size_t i = 0; i < files->count; i++)
-        if (strncmp(files->at[i], name, strlen(name)) == 0 && !label_suffix(files->at[i]) &&
-            strcmp(sequence_name(files->at[i]).text, name) == 0 &&
-            !evf_is_folder(evf_join(folder, files->at[i]).text))
-            return evf_join(folder, files->at[i]);
-    return (evf_path){""};
-}
-
-/* Beside labelled sequences, a lone .txt or .csv is more likely a note than a recording. */
-static bool names_a_sequence(const char *file, bool any_labels) {
-    static const char *const text_extensions[] = {".txt", ".csv"};
-    if (file[0] == '.' || label_suffix(file))
-        return file[0] != '.';
-    return recording_extension(file) &&
-           !(any_labels && suffix_length(file, text_extensions, EVF_COUNT_OF(text_extensions)));
-}
-
 static evf_status add_files(listing *self, const char *folder, const char *split,
                             const evf_names *files, evf_names *names, evf_error *err) {
-    bool any_labels = false;
-    for (size_t i = 0; i < files->count; i++)
-        any_labels |= label_suffix(files->at[i]) > 0;
-    for (size_t i = 0; i < files->count; i++)
-        if (names_a_sequence(files->at[i], any_labels))
-            EVF_TRY(evf_names_append(names, sequence_name(files->at[i]).text, err));
+    const bool any_labels = evf_any_label_file(files);
+    evf_warn_of_shared_labels(folder, files, self->context);
+    EVF_TRY(evf_sequence_names(files, names, err));
     evf_names_sort(names);
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->at[i];
         if (i > 0 && strcmp(name, names->at[i - 1]) == 0)
             continue;
-        const evf_path labels = find_labels(folder, name);
-        const evf_path events = find_recording(self, folder, files, name);
+        const evf_path labels = evf_find_labels(folder, files, name, self->context);
+        const evf_path events =
+            evf_find_recording(folder, files, name, self->config->preset->grid == EVF_GRID_GEN1);
         const bool left_out = !labels.text[0] && evf_follows_rvt(self->config);
         if (!labels.text[0] && (left_out || any_labels))
             evf_warn(self->context, "%s has no %s_bbox.npy or .csv, so it %s", events.text, name,
@@ -144,40 +92,6 @@ static evf_status add_files(listing *self, const char *folder, const char *split
         if (!left_out)
             EVF_TRY(add(self, split, name, events.text, labels.text, err));
     }
-    return EVF_OK;
-}
-
-static evf_status add_dsec_folders(listing *self, const char *folder, const char *split,
-                                   const evf_names *entries, evf_error *err) {
-    for (size_t i = 0; i < entries->count; i++) {
-        const evf_path home = evf_join(folder, entries->at[i]);
-        const evf_path events = evf_join(home.text, "events/left/events.h5");
-        const evf_path labels = evf_join(home.text, "object_detections/left/tracks.npy");
-        if (evf_exists(labels.text))
-            EVF_TRY(add(self, split, entries->at[i], events.text, labels.text, err));
-        else if (evf_exists(events.text))
-            evf_warn(self->context, "%s is missing, so its sequence is left out", labels.text);
-    }
-    return EVF_OK;
-}
-
-static evf_status add_split(listing *self, const char *folder, const char *split, evf_error *err) {
-    evf_names entries;
-    EVF_TRY(evf_list_folder(folder, &entries, err));
-    evf_names names = {0};
-    const evf_status status = strcmp(self->config->preset->name, "dsec-det") == 0
-                                  ? add_dsec_folders(self, folder, split, &entries, err)
-                                  : add_files(self, folder, split, &entries, &names, err);
-    evf_names_free(&names);
-    evf_names_free(&entries);
-    return status;
-}
-
-/* As RVT's script does: its loader needs the folder even of a split that stays empty. */
-static evf_status create_splits(const listing *self, const char *input, evf_error *err) {
-    for (const char *const *split = evf_splits; *split; split++)
-        if (self->target && !self->config->dry_run && evf_is_folder(evf_join(input, *split).text))
-            EVF_TRY(evf_make_folders(evf_join(self->target, *split).text, err));
     return EVF_OK;
 }
 
@@ -191,6 +105,76 @@ static evf_path last_part(const char *path) {
     return evf_path_of("%.*s", (int)(end - start), path + start);
 }
 
+static evf_status add_dsec_sequence(listing *self, const char *home, const char *split,
+                                    const char *name, evf_error *err) {
+    const evf_path events = evf_join(home, "events/left/events.h5");
+    const evf_path labels = evf_join(home, "object_detections/left/tracks.npy");
+    bool has_labels = false;
+    EVF_TRY(find_entry(labels.text, &has_labels, err));
+    if (!has_labels && evf_exists(events.text))
+        evf_warn(self->context, "%s is missing, so its sequence is left out", labels.text);
+    if (!has_labels)
+        return EVF_OK;
+    const evf_path in_train =
+        evf_join(evf_join(self->target ? self->target : "", "train").text, name);
+    if (self->target && is_dsec_validation(name) && strcmp(split, "val") == 0 &&
+        evf_exists(in_train.text))
+        evf_warn(self->context,
+                 "%s: is one of DSEC-Det's validation sequences, which go to val; remove it from "
+                 "train, or it is trained on",
+                 in_train.text);
+    return add(self, split, name, events.text, labels.text, err);
+}
+
+/* The sequences of `split`, in order: those of its folder, but for DSEC-Det's validation sequences,
+ * which count to val wherever they lie. */
+static evf_status add_dsec_split(listing *self, const char *folder, const char *train_folder,
+                                 const char *split, evf_error *err) {
+    evf_names own = {0}, names = {0};
+    evf_status status = folder ? evf_list_folder(folder, &own, err) : EVF_OK;
+    for (size_t i = 0; i < own.count && status == EVF_OK; i++)
+        if (strcmp(split, "train") != 0 || !is_dsec_validation(own.at[i]))
+            status = evf_names_append(&names, own.at[i], err);
+    for (size_t i = 0; i < EVF_COUNT_OF(dsec_validation) && train_folder && status == EVF_OK; i++)
+        if (!evf_names_contain(&own, dsec_validation[i]))
+            status = evf_names_append(&names, dsec_validation[i], err);
+    evf_names_sort(&names);
+    for (size_t i = 0; i < names.count && status == EVF_OK; i++) {
+        const char *parent = evf_names_contain(&own, names.at[i]) ? folder : train_folder;
+        status =
+            add_dsec_sequence(self, evf_join(parent, names.at[i]).text, split, names.at[i], err);
+    }
+    evf_names_free(&own);
+    evf_names_free(&names);
+    return status;
+}
+
+static evf_status add_split(listing *self, const char *folder, const char *split, evf_error *err) {
+    if (is_dsec(self)) {
+        const evf_path train = evf_join(evf_parent_of(folder).text, "train");
+        return add_dsec_split(
+            self, folder,
+            strcmp(split, "val") == 0 && strcmp(last_part(folder).text, "val") == 0 ? train.text
+                                                                                    : NULL,
+            split, err);
+    }
+    evf_names entries;
+    EVF_TRY(evf_list_folder(folder, &entries, err));
+    evf_names names = {0};
+    const evf_status status = add_files(self, folder, split, &entries, &names, err);
+    evf_names_free(&names);
+    evf_names_free(&entries);
+    return status;
+}
+
+/* As RVT's script does: its loader needs the folder even of a split that stays empty. */
+static evf_status create_splits(const listing *self, const char *input, evf_error *err) {
+    for (const char *const *split = evf_splits; *split; split++)
+        if (self->target && !self->config->dry_run && evf_is_folder(evf_join(input, *split).text))
+            EVF_TRY(evf_make_folders(evf_join(self->target, *split).text, err));
+    return EVF_OK;
+}
+
 /* A folder that is called after a split is that split. */
 static const char *split_of(const listing *self, const char *folder) {
     for (const char *const *split = evf_splits; *split; split++)
@@ -199,33 +183,69 @@ static const char *split_of(const listing *self, const char *folder) {
     return self->config->split;
 }
 
-static evf_status add_input(listing *self, const char *input, evf_error *err) {
-    evf_os_info info;
-    const int cause = evf_os_stat(input, &info);
-    if (cause)
-        return evf_fail_os(err, cause, "%s", input);
-    if (info.kind != EVF_OS_FOLDER) {
-        const evf_path folder = evf_parent_of(input);
-        const evf_path name = sequence_name(last_part(input).text);
-        return add(self, split_of(self, folder.text), name.text, input,
-                   find_labels(folder.text, name.text).text, err);
+/* Such as "validation" beside "train". */
+static evf_status warn_of_misnamed_splits(const listing *self, const char *input, evf_error *err) {
+    static const char *const likely[] = {"train",      "training", "val",    "valid",
+                                         "validation", "test",     "testing"};
+    evf_names entries;
+    EVF_TRY(evf_list_folder(input, &entries, err));
+    for (size_t i = 0; i < entries.count; i++) {
+        const evf_path path = evf_join(input, entries.at[i]);
+        bool is_read = false, is_likely = false;
+        for (const char *const *split = evf_splits; *split; split++)
+            is_read |= evf_same_file(path.text, evf_join(input, *split).text);
+        for (size_t j = 0; j < EVF_COUNT_OF(likely); j++)
+            is_likely |= strcasecmp(entries.at[i], likely[j]) == 0;
+        if (is_likely && !is_read && evf_is_folder(path.text))
+            evf_warn(self->context, "%s: is left out; the splits must be named train, val and test",
+                     path.text);
     }
+    evf_names_free(&entries);
+    return EVF_OK;
+}
+
+static evf_status add_folder(listing *self, const char *input, evf_error *err) {
     static const char *const sorted_splits[] = {"test", "train", "val"};
     bool has_splits = false;
     for (size_t i = 0; i < EVF_COUNT_OF(sorted_splits); i++) {
         const evf_path folder = evf_join(input, sorted_splits[i]);
-        has_splits |= evf_exists(folder.text);
+        bool exists = false;
+        EVF_TRY(find_entry(folder.text, &exists, err));
+        has_splits |= exists;
         EVF_TRY(add_split(self, folder.text, sorted_splits[i], err));
     }
-    if (!has_splits)
-        EVF_TRY(add_split(self, input, split_of(self, input), err));
+    if (has_splits)
+        return warn_of_misnamed_splits(self, input, err);
+    const char *split = split_of(self, input);
+    EVF_TRY(add_split(self, input, split, err));
+    /* Preprocessing takes all that the folder holds. Without a target, a loader asks for one split.
+     */
+    if (is_dsec(self) && self->target && strcmp(split, "train") == 0)
+        return add_dsec_split(self, NULL, input, "val", err);
+    return EVF_OK;
+}
+
+static evf_status add_input(listing *self, const char *input, evf_error *err) {
+    evf_os_info info = {.kind = EVF_OS_FOLDER};
+    const bool lies_in_train = is_dsec(self) && strcmp(last_part(input).text, "val") == 0 &&
+                               !evf_exists(input) &&
+                               evf_is_folder(evf_join(evf_parent_of(input).text, "train").text);
+    const int cause = lies_in_train ? 0 : evf_os_stat(input, &info);
+    if (cause)
+        return evf_fail_os(err, cause, "%s", input);
+    if (info.kind != EVF_OS_FOLDER) {
+        evf_path labels;
+        EVF_TRY(evf_find_labels_beside(input, self->context, &labels, err));
+        return add(self, split_of(self, evf_parent_of(input).text),
+                   evf_sequence_name(evf_base_name(input)).text, input, labels.text, err);
+    }
+    EVF_TRY(add_folder(self, input, err));
     if (self->found > 0)
         return create_splits(self, input, err);
-    return evf_fail(err, EVF_INVALID, "%s: holds no sequence; expected train, val or test with %s",
-                    input,
-                    strcmp(self->config->preset->name, "dsec-det") == 0
-                        ? "SEQ/events/left/events.h5 and SEQ/object_detections/left/tracks.npy"
-                        : "SEQ_bbox.npy beside SEQ_td.h5 or another recording");
+    return evf_fail(
+        err, EVF_INVALID, "%s: holds no sequence; expected train, val or test with %s", input,
+        is_dsec(self) ? "SEQ/events/left/events.h5 and SEQ/object_detections/left/tracks.npy"
+                      : "SEQ_bbox.npy beside SEQ_td.h5 or another recording");
 }
 
 static const char *pack_string(char **space, const char *text) {

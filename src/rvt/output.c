@@ -13,6 +13,7 @@
 typedef struct {
     bool has_name;
     bool is_current; /* It matches this run, labels included. */
+    bool has_labels;
     bool labels_differ;
 } findings;
 
@@ -105,7 +106,8 @@ static evf_status inspect(const evf_output *self, findings *found, evf_error *er
     evf_error why;
     const evf_path labels = evf_join(self->out_dir.text, EVF_LABELS_DIR);
     const bool needs_labels = self->schedule->frames.count > 0;
-    const bool has_labels = evf_has_entries(labels.text);
+    EVF_TRY(evf_has_entries(labels.text, &found->has_labels, err));
+    const bool has_labels = found->has_labels;
     found->labels_differ = needs_labels && has_labels && compare_labels(self, &why) != EVF_OK;
     if (found->labels_differ && has_others)
         return evf_fail(
@@ -205,7 +207,9 @@ static uint64_t result_key(const evf_output *self, const evf_rvt_sequence *seque
 static evf_status finish_without_labels(const evf_output *self, evf_rvt_report *report,
                                         evf_error *err) {
     const evf_path folder = name_folder(self, self->out_dir.text);
-    if (evf_has_entries(folder.text))
+    bool exists = false;
+    EVF_TRY(evf_has_entries(folder.text, &exists, err));
+    if (exists)
         return evf_fail(err, EVF_CONFLICT,
                         "the filters now leave no labels, but %s exists; "
                         "remove the sequence, or choose another target",
@@ -275,7 +279,7 @@ static evf_status publish_parts(const evf_output *self, evf_error *err) {
     EVF_TRY(inspect(self, &found, err));
     const evf_path staged = staged_sequence(self);
     const evf_path labels = evf_join(self->out_dir.text, EVF_LABELS_DIR);
-    if (self->schedule->frames.count && (found.labels_differ || !evf_has_entries(labels.text))) {
+    if (self->schedule->frames.count && (found.labels_differ || !found.has_labels)) {
         const evf_status status =
             evf_staging_publish(&self->staging, evf_join(staged.text, EVF_LABELS_DIR).text,
                                 labels.text, found.labels_differ, err);

@@ -83,15 +83,20 @@ evf_status evf_list_stored_names(const char *sequence, evf_names *names, evf_err
     const evf_path folder = evf_join(sequence, EVF_REPRESENTATIONS_DIR);
     EVF_TRY(evf_list_folder(folder.text, names, err));
     size_t kept = 0;
+    evf_status status = EVF_OK;
     for (size_t i = 0; i < names->count; i++) {
-        const evf_path entry = evf_join(folder.text, names->at[i]);
-        if (evf_is_folder(entry.text) && evf_has_entries(entry.text))
+        bool is_filled = false;
+        if (status == EVF_OK)
+            status = evf_has_entries(evf_join(folder.text, names->at[i]).text, &is_filled, err);
+        if (is_filled)
             names->at[kept++] = names->at[i];
         else
             free(names->at[i]);
     }
     names->count = kept;
-    return EVF_OK;
+    if (status != EVF_OK)
+        evf_names_free(names);
+    return status;
 }
 
 static evf_status open_tensor(evf_tree *tree, const char *folder, evf_error *err) {

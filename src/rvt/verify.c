@@ -158,9 +158,11 @@ static evf_status check_sequence(verifier *self, const char *path, const char *r
                                  evf_join(reference, EVF_REPRESENTATIONS_DIR).text, err);
     for (size_t i = 0; i < names.count && status == EVF_OK; i++) {
         const evf_path entry = evf_join(folder.text, names.at[i]);
-        if (evf_is_folder(entry.text) && evf_has_entries(entry.text))
+        bool is_filled = false;
+        status = evf_has_entries(entry.text, &is_filled, err);
+        if (is_filled)
             status = check_representation(self, path, reference, names.at[i], err);
-        else
+        else if (status == EVF_OK)
             status = evf_fail(err, EVF_CORRUPT, "%s: is no finished representation", entry.text);
     }
     evf_names_free(&names);

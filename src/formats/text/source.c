@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/util.h"
+#include "formats/text/encoding.h"
 #include "formats/text/rows.h"
 
 enum {
@@ -20,14 +21,7 @@ enum {
 };
 
 typedef struct {
-    unsigned mark_bytes;
-    unsigned unit_bytes;
-    unsigned low_byte; /* Its place in a UTF-16 unit. */
-    bool cr_ends_lines;
-} text_encoding;
-
-typedef struct {
-    text_encoding encoding;
+    evf_text_encoding encoding;
     evf_text_layout layout;
     uint64_t rows_start;
     uint64_t rows_end;
@@ -38,32 +32,6 @@ typedef struct {
     char *bytes;
     size_t capacity;
 } text_buffer;
-
-static text_encoding find_encoding(const uint8_t *head, size_t size) {
-    if (size >= 3 && memcmp(head, "\xEF\xBB\xBF", 3) == 0)
-        return (text_encoding){.mark_bytes = 3, .unit_bytes = 1};
-    if (size >= 2 && (evf_load16(head) == 0xFEFF || evf_load16(head) == 0xFFFE))
-        return (text_encoding){.mark_bytes = 2, .unit_bytes = 2, .low_byte = head[0] == 0xFE};
-    return (text_encoding){.unit_bytes = 1};
-}
-
-/* Makes `count` characters bytes, in place, with LF at the ends of lines. */
-static void normalise(const text_encoding *encoding, char *text, size_t count) {
-    for (size_t i = 0; encoding->unit_bytes == 2 && i < count; i++) {
-        const unsigned code = (unsigned)(uint8_t)text[2 * i + 1 - encoding->low_byte] << 8 |
-                              (uint8_t)text[2 * i + encoding->low_byte];
-        const unsigned greek_mu = 0x3BC, micro_sign = 0xB5;
-        text[i] = (char)(code <= UINT8_MAX ? code : code == greek_mu ? micro_sign : '?');
-    }
-    for (size_t i = 0; encoding->cr_ends_lines && i < count; i++)
-        if (text[i] == '\r')
-            text[i] = '\n';
-}
-
-static void find_line_ends(text_encoding *encoding, char *text, size_t count) {
-    encoding->cr_ends_lines = !memchr(text, '\n', count);
-    normalise(&(text_encoding){.cr_ends_lines = encoding->cr_ends_lines}, text, count);
-}
 
 /* The place after the last LF in [start, end), or `start`. */
 static const char *after_last_line(const char *start, const char *end) {
@@ -77,14 +45,14 @@ static evf_format format_of(char separator) {
 }
 
 static evf_format text_probe(const uint8_t *head, size_t size) {
-    text_encoding encoding = find_encoding(head, size);
+    evf_text_encoding encoding = evf_text_find_encoding(head, size);
     const size_t count = (size - encoding.mark_bytes) / encoding.unit_bytes;
     char *text = malloc(size + 1);
     if (!text)
         return EVF_FORMAT_AUTO;
     memcpy(text, head + encoding.mark_bytes, size - encoding.mark_bytes);
-    normalise(&encoding, text, count);
-    find_line_ends(&encoding, text, count);
+    evf_text_normalise(&encoding, text, count);
+    evf_text_find_line_ends(&encoding, text, count);
     const evf_text_preamble preamble = evf_text_find_preamble((evf_text){text, text + count});
     const bool header_alone =
         preamble.header_roles == EVF_COLUMNS_ALL && !preamble.is_binary && size < PROBE_CHARACTERS;
@@ -100,12 +68,12 @@ static evf_format text_probe(const uint8_t *head, size_t size) {
 /* Characters [first, end), with a LF and the padding after them. */
 static evf_status load(const evf_source *source, uint64_t first, uint64_t end, text_buffer *buffer,
                        evf_text *text, evf_error *err) {
-    const text_encoding *encoding = &((const text_state *)source->state)->encoding;
+    const evf_text_encoding *encoding = &((const text_state *)source->state)->encoding;
     const size_t count = end - first, size = count * encoding->unit_bytes;
     EVF_TRY(evf_reserve(&buffer->bytes, &buffer->capacity, size + 1 + EVF_TEXT_PADDING, 1, err));
     EVF_TRY(evf_file_read(&source->file, encoding->mark_bytes + first * encoding->unit_bytes,
                           buffer->bytes, size, err));
-    normalise(encoding, buffer->bytes, count);
+    evf_text_normalise(encoding, buffer->bytes, count);
     memset(buffer->bytes + count, '\n', 1 + EVF_TEXT_PADDING);
     *text = (evf_text){buffer->bytes, buffer->bytes + count};
     return EVF_OK;
@@ -139,13 +107,13 @@ static evf_status read_head(evf_source *source, const evf_context *context, text
     uint8_t mark[3];
     const size_t mark_size = EVF_MIN(source->file.size, sizeof mark);
     EVF_TRY(evf_file_read(&source->file, 0, mark, mark_size, err));
-    state->encoding = find_encoding(mark, mark_size);
+    state->encoding = evf_text_find_encoding(mark, mark_size);
     state->rows_end = (source->file.size - state->encoding.mark_bytes) / state->encoding.unit_bytes;
 
     const bool whole_file = state->rows_end <= HEAD_CHARACTERS;
     evf_text head;
     EVF_TRY(load(source, 0, whole_file ? state->rows_end : HEAD_CHARACTERS, buffer, &head, err));
-    find_line_ends(&state->encoding, buffer->bytes, (size_t)(head.end - head.start));
+    evf_text_find_line_ends(&state->encoding, buffer->bytes, (size_t)(head.end - head.start));
     if (!whole_file)
         head.end = after_last_line(head.start, head.end);
     const evf_text_preamble preamble = evf_text_find_preamble(head);

@@ -1,4 +1,4 @@
-#include "rvt/labels.h"
+#include "labels/table.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -7,10 +7,9 @@
 #include "core/file.h"
 #include "core/util.h"
 #include "formats/columns.h"
-
-enum {
-    MAX_CSV_BYTES = 1 << 30
-};
+#include "labels/checks.h"
+#include "labels/csv.h"
+#include "labels/names.h"
 
 const char *const evf_label_names[] = {"t", "x",        "y",        "w",
                                        "h", "class_id", "track_id", "class_confidence"};
@@ -70,11 +69,28 @@ void evf_labels_move(evf_npy_array *labels, size_t to, size_t from) {
                labels->item_size);
 }
 
-static void rename_old_field(evf_npy_array *labels, const char *old_name, evf_label_field field) {
-    const evf_npy_field *old = evf_npy_find_field(labels, old_name);
-    if (old && !evf_label_field_of(labels, field))
-        snprintf(labels->fields[old - labels->fields].name, EVF_NPY_MAX_NAME, "%s",
-                 evf_label_names[field]);
+/* Gives fields their standard names. With `as_rvt` the stored record must stay the input's, so
+ * optional fields keep any name but the one that RVT itself changes. */
+static evf_status rename_fields(evf_npy_array *labels, const char *path, bool as_rvt,
+                                evf_time_unit *unit, const evf_context *context, evf_error *err) {
+    evf_label_column columns[EVF_NPY_MAX_FIELDS];
+    for (size_t i = 0; i < labels->field_count; i++) {
+        const evf_npy_field *field = &labels->fields[i];
+        columns[i] = (evf_label_column){{field->name, field->name + strlen(field->name)},
+                                        strchr("iufb", field->kind) != NULL};
+    }
+    evf_label_places found;
+    EVF_TRY(evf_place_label_columns(columns, labels->field_count, path, context, &found, err));
+    for (int i = 0; i < EVF_LABEL_FIELDS; i++) {
+        if (found.places[i] == EVF_NO_PLACE)
+            continue;
+        char *name = labels->fields[found.places[i]].name;
+        if (!as_rvt || i <= EVF_LABEL_CLASS || strcmp(name, "confidence") == 0)
+            snprintf(name, EVF_NPY_MAX_NAME, "%s", evf_label_names[i]);
+    }
+    if (*unit == EVF_TIME_AUTO)
+        *unit = found.unit;
+    return EVF_OK;
 }
 
 static evf_status check_fields(const evf_npy_array *labels, evf_error *err) {
@@ -111,8 +127,6 @@ static evf_status standardize(evf_npy_array *labels, evf_time_unit unit, evf_err
 
 static evf_status adapt_fields(evf_npy_array *labels, evf_time_unit unit, bool as_rvt,
                                bool fractional, evf_error *err) {
-    rename_old_field(labels, "ts", EVF_LABEL_T);
-    rename_old_field(labels, "confidence", EVF_LABEL_CONFIDENCE);
     EVF_TRY(check_fields(labels, err));
     bool convert = unit != EVF_TIME_AUTO && unit != EVF_TIME_MICROSECONDS;
     convert |= !evf_label_field_of(labels, EVF_LABEL_CLASS);
@@ -137,8 +151,8 @@ static int compare_keys(const void *left, const void *right) {
     return a->t != b->t ? (a->t > b->t) - (a->t < b->t) : (a->row > b->row) - (a->row < b->row);
 }
 
-static evf_status sort_by_time(const char *path, const evf_context *context, evf_npy_array *labels,
-                               evf_error *err) {
+evf_status evf_labels_sort(const char *path, const evf_context *context, evf_npy_array *labels,
+                           evf_error *err) {
     const evf_npy_field *t = evf_label_field_of(labels, EVF_LABEL_T);
     sort_key *keys = NULL;
     EVF_TRY(evf_allocate(labels->count, sizeof *keys, (void **)&keys, err));
@@ -163,34 +177,33 @@ static evf_status sort_by_time(const char *path, const evf_context *context, evf
     return status;
 }
 
-static evf_status load_csv(const evf_file *file, evf_time_unit unit, evf_npy_array *labels,
-                           evf_error *err) {
-    if (file->size > MAX_CSV_BYTES)
-        return evf_fail(err, EVF_UNSUPPORTED, "%s: CSV labels are limited to 1 GiB", file->path);
-    char *text = NULL;
-    EVF_TRY(evf_allocate(file->size, 1, (void **)&text, err));
-    evf_box *boxes = NULL;
-    size_t count = 0;
-    evf_status status = evf_file_read(file, 0, text, file->size, err);
-    if (status == EVF_OK &&
-        (status = evf_parse_label_csv(text, file->size, unit, &boxes, &count, err)) != EVF_OK)
-        evf_error_prefix(err, "%s", file->path);
+static evf_status load_csv(const char *path, evf_time_unit unit, const evf_context *context,
+                           evf_npy_array *labels, evf_error *err) {
+    char *bytes = NULL;
+    evf_text text;
+    EVF_TRY(evf_label_text_load(path, &bytes, &text, err));
+    evf_box_list boxes = {0};
+    evf_status status = evf_parse_label_csv(text, unit, path, context, &boxes, err);
     if (status == EVF_OK)
-        status = evf_labels_from_boxes(boxes, count, labels, err);
-    free(boxes);
-    free(text);
+        status = evf_labels_from_boxes(boxes.at, boxes.count, labels, err);
+    else
+        evf_error_prefix(err, "%s", path);
+    free(boxes.at);
+    free(bytes);
     return status;
 }
 
 static evf_status load_any(const evf_file *file, evf_time_unit unit, bool as_rvt, bool fractional,
-                           evf_npy_array *labels, evf_error *err) {
+                           const evf_context *context, evf_npy_array *labels, evf_error *err) {
     char head[6] = {0};
     EVF_TRY(evf_file_read(file, 0, head, EVF_MIN(sizeof head, file->size), err));
     const char *extension = strrchr(file->path, '.');
     if (memcmp(head, "\x93NUMPY", 6) != 0 && !(extension && strcmp(extension, ".npy") == 0))
-        return load_csv(file, unit, labels, err);
+        return load_csv(file->path, unit, context, labels, err);
     EVF_TRY(evf_npy_load(file->path, labels, err));
-    const evf_status status = adapt_fields(labels, unit, as_rvt, fractional, err);
+    evf_status status = rename_fields(labels, file->path, as_rvt, &unit, context, err);
+    if (status == EVF_OK)
+        status = adapt_fields(labels, unit, as_rvt, fractional, err);
     if (status != EVF_OK)
         evf_error_prefix(err, "%s", file->path);
     return status;
@@ -201,15 +214,17 @@ evf_status evf_labels_load(const char *path, evf_time_unit unit, bool as_rvt, bo
     *labels = (evf_npy_array){0};
     evf_file file;
     EVF_TRY(evf_file_open(&file, path, err));
-    evf_status status = load_any(&file, unit, as_rvt, fractional, labels, err);
+    evf_status status = load_any(&file, unit, as_rvt, fractional, context, labels, err);
     evf_file_close(&file);
     if (status == EVF_OK)
-        status = sort_by_time(path, context, labels, err);
+        status = evf_labels_sort(path, context, labels, err);
     if (status != EVF_OK) {
         free(labels->data);
         *labels = (evf_npy_array){0};
+        return status;
     }
-    return status;
+    evf_check_box_unit(labels, path, context);
+    return EVF_OK;
 }
 
 evf_status evf_boxes_load(const char *path, const evf_context *context, evf_box **boxes,

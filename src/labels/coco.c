@@ -1,0 +1,179 @@
+/* COCO's annotations, and its plain list of a detector's results. */
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/util.h"
+#include "labels/import.h"
+#include "labels/json.h"
+
+typedef struct {
+    evf_text id; /* A number or a string. */
+    size_t index;
+} image;
+
+typedef struct {
+    evf_json json;
+    evf_label_frames *frames;
+    image *images; /* Sorted by id, once all are known. */
+    size_t capacity;
+    size_t crowds;
+} parser;
+
+static int compare_images(const void *left, const void *right) {
+    const evf_text a = ((const image *)left)->id;
+    const evf_text b = ((const image *)right)->id;
+    if (a.end - a.start != b.end - b.start)
+        return a.end - a.start < b.end - b.start ? -1 : 1;
+    return memcmp(a.start, b.start, (size_t)(a.end - a.start));
+}
+
+static evf_status take_images(parser *p, evf_error *err) {
+    for (size_t i = 0; evf_json_item(&p->json, i); i++) {
+        evf_text key, id = {0}, name = {0};
+        for (size_t j = 0; evf_json_member(&p->json, j, &key); j++) {
+            const evf_text value = evf_json_skip(&p->json);
+            id = evf_text_is(key, "id") ? value : id;
+            name = evf_text_is(key, "file_name") ? value : name;
+        }
+        if (p->json.fault)
+            return EVF_OK;
+        if (!id.start)
+            return evf_fail(err, EVF_INVALID, "image %zu has no id", i);
+        EVF_TRY(evf_reserve(&p->images, &p->capacity, i + 1, sizeof *p->images, err));
+        p->images[i] = (image){id, i};
+        EVF_TRY(evf_label_frames_add(p->frames, name.start ? name : id, err));
+    }
+    const size_t count = p->frames->names.count;
+    if (count > 1)
+        qsort(p->images, count, sizeof *p->images, compare_images);
+    for (size_t i = 1; i < count; i++)
+        if (compare_images(&p->images[i - 1], &p->images[i]) == 0)
+            return evf_fail(err, EVF_INVALID, "images %zu and %zu have the same id",
+                            p->images[i - 1].index, p->images[i].index);
+    return EVF_OK;
+}
+
+typedef struct {
+    evf_text image_id;
+    double bbox[4];
+    size_t bbox_count;
+    double category;
+    double score;
+    double track;
+    bool is_crowd;
+} annotation;
+
+/* CVAT keeps the track among the attributes. */
+static void take_attributes(evf_json *json, annotation *out) {
+    evf_text key;
+    for (size_t i = 0; evf_json_member(json, i, &key); i++) {
+        const evf_text value = evf_json_skip(json);
+        if (evf_text_is(key, "track_id") && !evf_label_number(value, &out->track))
+            out->track = 0;
+    }
+}
+
+static annotation take_annotation(evf_json *json) {
+    annotation out = {.category = -1, .score = 1};
+    evf_text key;
+    for (size_t i = 0; evf_json_member(json, i, &key); i++) {
+        if (evf_text_is(key, "bbox")) {
+            for (out.bbox_count = 0; evf_json_item(json, out.bbox_count); out.bbox_count++)
+                out.bbox[out.bbox_count % 4] = evf_json_number(json);
+        } else if (evf_text_is(key, "category_id")) {
+            out.category = evf_json_number(json);
+        } else if (evf_text_is(key, "score")) {
+            out.score = evf_json_number(json);
+        } else if (evf_text_is(key, "track_id") || evf_text_is(key, "instance_id")) {
+            out.track = evf_json_number(json);
+        } else if (evf_text_is(key, "attributes") && evf_json_peek(json) == '{') {
+            take_attributes(json, &out);
+        } else {
+            const evf_text value = evf_json_skip(json);
+            out.image_id = evf_text_is(key, "image_id") ? value : out.image_id;
+            out.is_crowd |= evf_text_is(key, "iscrowd") &&
+                            (evf_text_is(value, "1") || evf_text_is(value, "true"));
+        }
+    }
+    return out;
+}
+
+static bool find_frame(const parser *p, evf_text id, int64_t *frame) {
+    if (!p->images) {
+        double number = 0;
+        const bool valid = evf_label_number(id, &number) && evf_is_track_id(number);
+        *frame = valid ? (int64_t)number : 0;
+        return valid;
+    }
+    const image *found =
+        bsearch(&(image){id, 0}, p->images, p->frames->names.count, sizeof *found, compare_images);
+    *frame = found ? (int64_t)found->index : 0;
+    return found;
+}
+
+static evf_status take_annotations(parser *p, evf_error *err) {
+    for (size_t i = 0; evf_json_item(&p->json, i); i++) {
+        const annotation a = take_annotation(&p->json);
+        if (p->json.fault)
+            return EVF_OK;
+        if (a.bbox_count != 4 || !evf_is_class_id(a.category) || !evf_is_track_id(a.track))
+            return evf_fail(err, EVF_INVALID,
+                            "annotation %zu needs a bbox of four numbers, and whole numbers for "
+                            "category_id and track_id",
+                            i);
+        evf_box box = {.x = (float)a.bbox[0],
+                       .y = (float)a.bbox[1],
+                       .w = (float)a.bbox[2],
+                       .h = (float)a.bbox[3],
+                       .class_confidence = (float)a.score,
+                       .class_id = (uint32_t)a.category,
+                       .track_id = (uint64_t)(int64_t)a.track};
+        if (!a.image_id.start || !find_frame(p, a.image_id, &box.t))
+            return evf_fail(err, EVF_INVALID,
+                            "annotation %zu has no image_id, or none of a listed image", i);
+        p->crowds += a.is_crowd;
+        if (!a.is_crowd)
+            EVF_TRY(evf_box_list_append(&p->frames->boxes, &box, err));
+    }
+    return EVF_OK;
+}
+
+/* The annotations may stand before the images that they refer to. */
+static evf_status take_data_set(parser *p, evf_error *err) {
+    evf_json annotations = {0};
+    evf_text key;
+    for (size_t i = 0; evf_json_member(&p->json, i, &key); i++) {
+        if (evf_text_is(key, "annotations"))
+            annotations = p->json;
+        if (evf_text_is(key, "images") && !p->images)
+            EVF_TRY(take_images(p, err));
+        else
+            evf_json_skip(&p->json);
+    }
+    if (p->json.fault || evf_json_peek(&p->json))
+        return EVF_OK;
+    if (!annotations.rest.start)
+        return evf_fail(err, EVF_INVALID, "has no 'annotations', so it is not in COCO's format");
+    const evf_json end = p->json;
+    p->json = annotations;
+    EVF_TRY(take_annotations(p, err));
+    p->json = p->json.fault ? p->json : end;
+    return EVF_OK;
+}
+
+evf_status evf_parse_coco(evf_text text, const char *path, const evf_context *context,
+                          evf_label_frames *frames, evf_error *err) {
+    parser p = {.json = {.rest = text}, .frames = frames};
+    const evf_status status =
+        evf_json_peek(&p.json) == '[' ? take_annotations(&p, err) : take_data_set(&p, err);
+    free(p.images);
+    EVF_TRY(status);
+    if (p.json.fault || evf_json_peek(&p.json))
+        return evf_fail(err, EVF_CORRUPT, "character %zu: expected %s",
+                        (size_t)(p.json.rest.start - text.start),
+                        p.json.fault ? p.json.fault : "the end of the JSON");
+    if (p.crowds)
+        evf_warn(context, "%s: left out %zu regions with iscrowd, which are no single objects",
+                 path, p.crowds);
+    return EVF_OK;
+}

@@ -1,0 +1,149 @@
+/* YOLO's folder: a text file for each picture, with a class, and a centre and a size as shares of
+ * the picture, on each line. A confidence and a track may follow. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/file.h"
+#include "core/util.h"
+#include "formats/text/layout.h"
+#include "labels/import.h"
+
+enum {
+    CLASS,
+    CENTRE_X,
+    CENTRE_Y,
+    WIDTH,
+    HEIGHT,
+    CONFIDENCE,
+    TRACK,
+    COLUMNS
+};
+
+/* Beside the labels, or in the folder that has "images" in place of their last "labels". */
+static evf_path find_picture(const char *folder, const char *name) {
+    evf_path beside = evf_join(folder, evf_path_of("%s.png", name).text);
+    const char *last = NULL;
+    for (const char *at = folder; (at = strstr(at, "labels")); at++)
+        last = at;
+    if (evf_exists(beside.text) || !last)
+        return beside;
+    return evf_path_of("%.*simages%s/%s.png", (int)(last - folder), folder, last + strlen("labels"),
+                       name);
+}
+
+static evf_status find_size(const char *folder, const char *name, const evf_label_options *options,
+                            double size[2], evf_error *err) {
+    size[0] = options->width;
+    size[1] = options->height;
+    if (options->width)
+        return EVF_OK;
+    /* A PNG starts with its signature and the chunk IHDR: its length, name, width and height. */
+    static const char start[] = "\x89PNG\r\n\x1A\n\0\0\0\x0DIHDR";
+    uint8_t head[sizeof start - 1 + 8];
+    evf_file file;
+    const bool found = evf_file_open(&file, find_picture(folder, name).text, NULL) == EVF_OK &&
+                       evf_file_read(&file, 0, head, sizeof head, NULL) == EVF_OK &&
+                       memcmp(head, start, sizeof start - 1) == 0;
+    evf_file_close(&file);
+    if (!found)
+        return evf_fail(err, EVF_INVALID,
+                        "its boxes are shares of a picture, and no %s.png gives the size; give the "
+                        "sensor's width and height",
+                        name);
+    for (size_t i = 0; i < 2; i++)
+        size[i] = __builtin_bswap32(evf_load32(head + sizeof start - 1 + 4 * i));
+    return EVF_OK;
+}
+
+/* A box at the picture's edge must not miss it by the rounding of the shares. */
+static float edge_of(double centre, double length, double side) {
+    const double edge = (centre - length / 2) * side;
+    return fabs(edge) < 1e-9 ? 0 : (float)edge;
+}
+
+static evf_status take_box(const evf_label_rows *rows, const double size[2], evf_box *box,
+                           evf_error *err) {
+    static const char *const names[] = {"the class", "the centre's x", "the centre's y",
+                                        "the width", "the height",     "the confidence",
+                                        "the track"};
+    double values[COLUMNS] = {[CONFIDENCE] = 1};
+    if (rows->cells.count > COLUMNS)
+        return evf_fail(err, EVF_UNSUPPORTED,
+                        "line %zu has %zu numbers, as an outline or a pose has; export plain boxes",
+                        rows->line, rows->cells.count);
+    for (size_t i = 0; i < EVF_MAX(rows->cells.count, (size_t)CONFIDENCE); i++)
+        EVF_TRY(evf_label_cell(rows, i, names[i], &values[i], err));
+    /* A tracker's rows have the track alone there, unless confidences were asked for. */
+    if (rows->cells.count == TRACK && values[CONFIDENCE] > 1)
+        return evf_fail(err, EVF_UNSUPPORTED,
+                        "line %zu: the sixth number is no confidence; a tracker's rows need one "
+                        "before the track",
+                        rows->line);
+    if (!evf_is_class_id(values[CLASS]) || !evf_is_track_id(values[TRACK]))
+        return evf_fail(err, EVF_INVALID, "line %zu: the class and the track must be whole numbers",
+                        rows->line);
+    if (fmax(fmax(values[CENTRE_X], values[CENTRE_Y]), fmax(values[WIDTH], values[HEIGHT])) > 2)
+        return evf_fail(err, EVF_INVALID,
+                        "line %zu: YOLO's boxes are shares of the picture, from 0 to 1, and these "
+                        "look like pixels",
+                        rows->line);
+    *box = (evf_box){.x = edge_of(values[CENTRE_X], values[WIDTH], size[0]),
+                     .y = edge_of(values[CENTRE_Y], values[HEIGHT], size[1]),
+                     .w = (float)(values[WIDTH] * size[0]),
+                     .h = (float)(values[HEIGHT] * size[1]),
+                     .class_confidence = (float)values[CONFIDENCE],
+                     .class_id = (uint32_t)values[CLASS],
+                     .track_id = (uint64_t)(int64_t)values[TRACK]};
+    return EVF_OK;
+}
+
+static evf_status take_boxes(evf_text text, const char *folder, const evf_label_options *options,
+                             evf_label_frames *frames, evf_error *err) {
+    const size_t frame = frames->names.count - 1;
+    evf_label_rows rows = {.rest = text, .separator = evf_text_find_separator(text)};
+    for (double size[2] = {0};;) {
+        EVF_TRY(evf_label_rows_next(&rows, err));
+        if (rows.cells.count == 0)
+            return EVF_OK;
+        if (size[0] == 0)
+            EVF_TRY(find_size(folder, frames->names.at[frame], options, size, err));
+        evf_box box;
+        EVF_TRY(take_box(&rows, size, &box, err));
+        box.t = (int64_t)frame;
+        EVF_TRY(evf_box_list_append(&frames->boxes, &box, err));
+    }
+}
+
+static evf_status take_file(const char *folder, const char *file, const evf_label_options *options,
+                            evf_label_frames *frames, evf_error *err) {
+    const size_t length = strlen(file);
+    if (file[0] == '.' || length < 5 || strcasecmp(file + length - 4, ".txt") != 0 ||
+        strcmp(file, "classes.txt") == 0)
+        return EVF_OK;
+    EVF_TRY(evf_label_frames_add(frames, (evf_text){file, file + length}, err));
+    const evf_path path = evf_join(folder, file);
+    char *bytes = NULL;
+    evf_text text;
+    EVF_TRY(evf_label_text_load(path.text, &bytes, &text, err));
+    const evf_status status = take_boxes(text, folder, options, frames, err);
+    free(bytes);
+    if (status != EVF_OK)
+        evf_error_prefix(err, "%s", path.text);
+    return status;
+}
+
+evf_status evf_read_yolo(const char *folder, const evf_label_options *options,
+                         evf_label_frames *frames, evf_error *err) {
+    const evf_path inner = evf_join(folder, "labels");
+    folder = evf_is_folder(inner.text) ? inner.text : folder;
+    evf_names files;
+    evf_status status = evf_list_folder(folder, &files, err);
+    for (size_t i = 0; i < files.count && status == EVF_OK; i++)
+        status = take_file(folder, files.at[i], options, frames, err);
+    evf_names_free(&files);
+    if (status == EVF_OK && frames->names.count == 0)
+        return evf_fail(err, EVF_INVALID,
+                        "%s: holds no .txt file; give the folder with one for each picture",
+                        folder);
+    return status;
+}

@@ -1,0 +1,185 @@
+"""A label file is read as it was meant, or refused, or gets a warning. A clean one gets none."""
+
+import os
+import warnings
+
+import numpy as np
+import pytest
+
+import evflux
+import rvt_model as model
+
+FIELDS = ["t", "x", "y", "w", "h", "class_id"]
+MEANT = [(500_000, 10, 20, 30, 40, 1)]
+ROW = "500000,10,20,30,40,1\n"
+HEADER = "t,x,y,w,h,class_id\n"
+
+
+@pytest.fixture
+def recording(tmp_path):
+    events = model.random_events(0, 3000, 640, 480, 3_000_000)
+    path = tmp_path / "in/train/a.raw"
+    path.parent.mkdir(parents=True)
+    evflux.save_events(evflux.Events(*events.values(), width=640, height=480), path)
+    return path
+
+
+def plan(recording, labels, dataset="custom", **options):
+    """The boxes, and the warnings as one text."""
+    path = recording.with_name("a_bbox.npy" if isinstance(labels, np.ndarray) else "a_bbox.csv")
+    if isinstance(labels, np.ndarray):
+        np.save(path, labels)
+    else:
+        path.write_bytes(labels if isinstance(labels, bytes) else labels.encode())
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        boxes = evflux.rvt.plan_sequence(recording, path, dataset, **options).boxes
+    return boxes[FIELDS].tolist(), "\n".join(str(warning.message) for warning in caught)
+
+
+CLEAN = {
+    "utf-16": (HEADER + ROW).replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": b"\xfe\xff" + (HEADER + ROW).encode("utf-16-be"),
+    "cr": (HEADER + ROW).replace("\n", "\r"),
+    "line break in a note": 't,x,y,w,h,note,class_id\n500000,10,20,30,40,"two ""a""\n\nlines",1\n',
+    "inch mark": 't,x,y,w,h,note,class_id\n500000,10,20,30,40,a 5" nail,1\n',
+    "bars": (HEADER + ROW).replace(",", "|"),
+    "comments": f"% made by hand\n{HEADER}// first\n#400000,1,1,9,9,0\n{ROW[:-1]} # a car\n",
+    "units": "Time [µs],x (px),y (px),width_px,height_px,Class-ID\n" + ROW,
+    "units between blanks": "time (ms) x y w h cls\n500 10 20 30 40 1\n",
+    "savetxt": "# t x y w h class_id\n" + ROW,
+    "pandas index": f",{HEADER}0,{ROW}",
+    "name beside the number": "t,x,y,w,h,label,category_id\n500000,10,20,30,40,car,1\n",
+    **{name: f"t,x,y,w,h,{name}\n{ROW}" for name in ("cls", "classId", "category")},
+    "npy names": np.array(MEANT, [(n, "i8") for n in ("ts", "left", "top", "w", "h", "label")]),
+    "npy unit": np.array([(500, 10, 20, 30, 40, 1)], [(n, "i8") for n in ["t_ms", *FIELDS[1:]]]),
+}
+
+
+@pytest.mark.parametrize("name", CLEAN)
+def test_spellings_are_read_in_silence(recording, name):
+    assert plan(recording, CLEAN[name]) == (MEANT, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("t,width,height,x,y,w,h,class_id\n500000,640,480,10,20,30,40,1\n", "'w' is taken"),
+        (f"{HEADER[:-1]},timestamp_ns\n{ROW[:-1]},500000000\n", "'t' is taken"),
+        (f"{HEADER[:-1]},angle\n{ROW[:-1]},30\n", "upright"),
+        (f"{HEADER[:-1]},det_score\n{ROW[:-1]},0.5\n", "name it class_confidence"),
+    ],
+)
+def test_the_standard_column_wins_aloud(recording, text, warning):
+    boxes, said = plan(recording, text)
+    assert boxes == MEANT
+    assert warning in said
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("t,x,y,w,h,kind\n" + ROW, "'kind' is unknown, so every box has class 0"),
+        (HEADER + "500000,0.1,0.2,0.3,0.3,0\n", "shares of the frame"),
+        (HEADER + "1.0,10,20,30,40,1\n2.0,10,20,30,40,1\n", "read as seconds"),
+        ("t\tx\ty\tw\th\n500000\t1,010\t2\t30\t40\n600000\t990\t2\t30\t40\n", "thousands"),
+    ],
+)
+def test_doubts_are_said(recording, text, warning):
+    assert warning in plan(recording, text)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        *(
+            (f"{HEADER}{ROW}{cell},10,20,30,40,1\n", "line 3: '#")
+            for cell in ("#N/A", "#NV", "####")
+        ),
+        (HEADER + "500000,10,#DIV/0!,30,40,1\n", "line 2: '#DIV/0!' is no valid number for y"),
+        (f"t,x,y,w,h,x\n{ROW}", "'x' and 'x' could both be x"),
+        (f"t,x,y,w,h,class,label\n{ROW[:-1]},2\n", "could both be class_id"),
+        ("0 0.25 0.5 0.1 0.3\n", "YOLO"),
+        ("1,1,10,20,30,40,1,1,1.0\n", "MOT"),
+        ('{"images": []}', "COCO"),
+        ("frame,x,y,w,h\n1,10,20,30,40\n", "no time column"),
+        ("t,cx,cy,w,h\n1,10,20,30,40\n", "centre"),
+        ("# t,x1,y1,x2,y2\n500000,10,20,30,40\n", "second corner"),
+        (HEADER + '"500,000",10,20,30,40,1\n', "thousands"),
+        (f'{HEADER[:-1]},note\n{ROW[:-1]},"a\n{ROW[:-1]},"b\n', "line 2: a quote opens"),
+    ],
+)
+def test_refusals_name_the_cause(recording, text, message):
+    with pytest.raises(evflux.Error, match=r"a_bbox\.csv") as error:
+        plan(recording, text)
+    assert message in str(error.value)
+
+
+def test_numbers_are_the_nearest_floats(recording):
+    values = np.random.default_rng(0).uniform(2, 200, 300)
+    texts = [f"{value:.{digits % 25}f}" for digits, value in enumerate(values)]
+    boxes, _ = plan(recording, HEADER + "".join(f"500000,{x},1,9,9,0\n" for x in texts))
+    assert [box[1] for box in boxes] == [np.float32(float(text)) for text in texts]
+
+
+def preprocess(cli, recording, *flags):
+    root = recording.parents[2]
+    return cli("rvt", root / "in", root / "out", "--dataset", "custom", "--dry-run", *flags).stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["a_bbox.json", "a-labels.txt", "a_BBOX.csv.txt", "a.csv", "annotations.json", "labels"]
+)
+def test_a_misnamed_label_file_is_named(cli, recording, name):
+    recording.with_name(name).write_text(HEADER + ROW)
+    root = recording.parents[2]
+    done = cli("rvt", recording, root / "out", "--dataset", "custom", "--dry-run")
+    assert f"{name}: looks like labels" in done.stderr
+
+
+def test_other_files_are_no_labels(cli, recording):
+    recording.with_name("a.json").write_text("{}")
+    recording.with_name("a.csv").write_text("t,x,y,p\n1,2,3,1\n")
+    recording.with_name("boxes_rotation.txt").write_text("0.1 2 3 1\n")
+    done = cli("rvt", recording, recording.parents[2] / "out", "--dataset", "custom", "--dry-run")
+    assert "warning" not in done.stderr
+
+
+def test_a_second_label_file_must_agree(cli, recording):
+    np.save(recording.with_name("a_bbox.npy"), model.boxes_at([500_000], 10, 20, 30, 40, 1))
+    recording.with_name("a_bbox.csv").write_text(HEADER + ROW)
+    assert "warning" not in preprocess(cli, recording)
+    recording.with_name("a_bbox.csv").write_text(HEADER + ROW + ROW)
+    assert "a_bbox.csv: is not used" in preprocess(cli, recording)
+
+
+def test_a_misnamed_split_is_named(cli, recording):
+    (recording.parents[1] / "validation").mkdir()
+    assert "validation: is left out" in preprocess(cli, recording)
+
+
+@pytest.mark.posix
+def test_labels_that_cannot_be_listed_are_no_success(cli, recording, tmp_path):
+    recording.with_name("a_bbox.csv").write_text(HEADER + ROW)
+    (tmp_path / "out/train/a").mkdir(parents=True)
+    os.symlink("labels_v2", tmp_path / "out/train/a/labels_v2")
+    done = cli("rvt", tmp_path / "in", tmp_path / "out", "--dataset", "custom", status=1)
+    assert "labels_v2: Too many levels" in done.stderr
+
+
+def test_dsec_dets_validation_sequences_go_to_val(cli, tmp_path):
+    events = model.random_events(1, 2000, 640, 480, 100_000)
+    validation = [f"zurich_city_{number}_a" for number in range(16, 22)]
+    for name in ["zurich_city_11_a", *validation]:
+        home = tmp_path / "in/train" / name
+        model.write_events(home / "events/left/events.h5", events)
+        (home / "object_detections/left").mkdir(parents=True)
+        np.save(home / "object_detections/left/tracks.npy", model.boxes_at([50_000]))
+    for source, out in [("in", tmp_path / "a"), ("in/train", tmp_path / "b")]:
+        assert "warning" not in cli("rvt", tmp_path / source, out, "-ds", "dsec-det").stderr
+        assert sorted(os.listdir(out / "val")) == validation
+        assert os.listdir(out / "train") == ["zurich_city_11_a"]
+    (out / "val/zurich_city_17_a").rename(out / "train/zurich_city_17_a")
+    for _ in range(2):
+        said = cli("rvt", tmp_path / "in", out, "-ds", "dsec-det").stderr
+        assert "zurich_city_17_a: is one of DSEC-Det's validation sequences" in said
