@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/util.h"
+#include "formats/doubts.h"
 
 enum {
     /* Neighbouring blocks share compressed chunks and huge pages, so a thread takes several. */
@@ -84,10 +85,14 @@ void evf_events_drop_lost(evf_events *events) {
     events->count = move_run(events, first, events->count, kept);
 }
 
-void evf_warn_dropped(const evf_source *source, const evf_context *context, uint64_t dropped) {
-    if (dropped > 0)
+void evf_warn_lost(const char *name, const evf_context *context, uint64_t lost) {
+    if (lost > 0)
         evf_warn(context, "%s: dropped %" PRIu64 " event%s with coordinates outside 0 to 65535",
-                 source->file.path, dropped, dropped == 1 ? "" : "s");
+                 name, lost, lost == 1 ? "" : "s");
+}
+
+void evf_warn_dropped(const evf_source *source, const evf_context *context, uint64_t dropped) {
+    evf_warn_lost(source->file.path, context, dropped);
 }
 
 evf_status evf_copy_read_options(const evf_read_options *given, evf_read_options *options,
@@ -100,13 +105,36 @@ evf_status evf_copy_read_options(const evf_read_options *given, evf_read_options
     return EVF_OK;
 }
 
+static evf_status orient(evf_cursor *cursor, const evf_events *events) {
+    cursor->lost += evf_orientation_apply(&cursor->source->orientation, events);
+    return EVF_OK;
+}
+
+evf_status evf_rows_read(evf_cursor *cursor, uint64_t first_event, const evf_events *out,
+                         evf_error *err) {
+    if (out->count == 0)
+        return EVF_OK;
+    EVF_TRY(cursor->source->ops->read_rows(cursor, first_event, out, err));
+    return orient(cursor, out);
+}
+
+evf_status evf_next_read(evf_cursor *cursor, const evf_context *context, evf_events *out,
+                         size_t room, evf_error *err) {
+    const evf_source *source = cursor->source;
+    const evf_status status = source->ops->read_next(cursor, context, out, room, err);
+    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
+    return orient(cursor, out);
+}
+
 evf_status evf_block_read(evf_cursor *cursor, const evf_block *block, const evf_events *out,
                           evf_error *err) {
     const evf_source_ops *ops = cursor->source->ops;
     if (block->count == 0)
         return EVF_OK;
-    return ops->read_rows ? ops->read_rows(cursor, block->first_event, out, err)
-                          : ops->read_block(cursor, block, out, err);
+    if (ops->read_rows)
+        return evf_rows_read(cursor, block->first_event, out, err);
+    EVF_TRY(ops->read_block(cursor, block, out, err));
+    return orient(cursor, out);
 }
 
 evf_status evf_worker_spare(evf_block_worker *worker, size_t count, unsigned columns,
@@ -123,9 +151,8 @@ evf_status evf_worker_spare(evf_block_worker *worker, size_t count, unsigned col
 /* Reads the times, then the other columns from the first to the last row in `span` alone. */
 static evf_status read_rows_in_span(evf_cursor *cursor, uint64_t first_row, evf_span span,
                                     evf_events *events, evf_error *err) {
-    const evf_source_ops *ops = cursor->source->ops;
     const evf_events times = evf_events_project(events, EVF_COLUMN_T);
-    EVF_TRY(ops->read_rows(cursor, first_row, &times, err));
+    EVF_TRY(evf_rows_read(cursor, first_row, &times, err));
     size_t first = 0, end = times.count;
     while (first < end && !span_has(span, times.t[first]))
         first++;
@@ -135,7 +162,7 @@ static evf_status read_rows_in_span(evf_cursor *cursor, uint64_t first_row, evf_
     const evf_events others = evf_events_project(events, ~(unsigned)EVF_COLUMN_T);
     if (others.count == 0 || evf_events_columns(&others) == 0)
         return EVF_OK;
-    return ops->read_rows(cursor, first_row + first, &others, err);
+    return evf_rows_read(cursor, first_row + first, &others, err);
 }
 
 /* The piece's positions, or at least those of them that lie in `span`. */
@@ -152,7 +179,7 @@ static evf_status read_positions(evf_cursor *cursor, const evf_piece *piece, evf
     events->count = end - piece->skip_first;
     if (!evf_span_covers(span, block))
         return read_rows_in_span(cursor, first_row, span, events, err);
-    return events->count ? cursor->source->ops->read_rows(cursor, first_row, events, err) : EVF_OK;
+    return evf_rows_read(cursor, first_row, events, err);
 }
 
 evf_status evf_piece_read(evf_block_worker *worker, evf_span span, evf_piece *piece,
@@ -239,7 +266,14 @@ evf_status evf_block_team_run(evf_block_team *team, const evf_context *context, 
     const size_t share = evf_divide_up(count + 1, (size_t)fixed.threads * TASKS_PER_THREAD);
     team_run run = {team, task, job, count, EVF_MIN(share, (size_t)MAX_BLOCKS_PER_TASK)};
     EVF_TRY(evf_block_team_grow(team, EVF_MIN(fixed.threads, count), err));
-    return evf_parallel_for(&fixed, evf_divide_up(count, run.per_task), run_blocks, &run, err);
+    if (count == 0)
+        return EVF_OK;
+    const evf_status status =
+        evf_parallel_for(&fixed, evf_divide_up(count, run.per_task), run_blocks, &run, err);
+    const evf_source *source = team->source;
+    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
+    evf_source_tell(source, context);
+    return EVF_OK;
 }
 
 evf_context evf_streaming_context(const evf_context *context) {

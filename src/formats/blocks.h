@@ -23,12 +23,18 @@ evf_events evf_events_project(const evf_events *events, unsigned columns);
 void evf_events_keep_span(evf_events *events, evf_span span);
 void evf_events_drop_lost(evf_events *events);
 
+void evf_warn_lost(const char *name, const evf_context *context, uint64_t lost);
 void evf_warn_dropped(const evf_source *source, const evf_context *context, uint64_t dropped);
 
 /* Checks a caller's options, and fills in the defaults. */
 evf_status evf_copy_read_options(const evf_read_options *given, evf_read_options *options,
                                  evf_error *err);
 
+/* The formats' three ways of reading, with mirrors and polarity applied. Nothing else calls them. */
+evf_status evf_rows_read(evf_cursor *cursor, uint64_t first_event, const evf_events *out,
+                         evf_error *err);
+evf_status evf_next_read(evf_cursor *cursor, const evf_context *context, evf_events *out,
+                         size_t room, evf_error *err);
 /* All of a block, by whichever means its format has. */
 evf_status evf_block_read(evf_cursor *cursor, const evf_block *block, const evf_events *out,
                           evf_error *err);
@@ -73,7 +79,7 @@ typedef evf_status (*evf_block_task)(void *job, size_t index, evf_block_worker *
 
 evf_block_team evf_block_team_for(const evf_source *source);
 evf_status evf_block_team_grow(evf_block_team *team, size_t workers, evf_error *err);
-/* As evf_parallel_for. */
+/* As evf_parallel_for. It fails if the file has changed, and warns of what the reads found. */
 evf_status evf_block_team_run(evf_block_team *team, const evf_context *context, size_t count,
                               evf_block_task task, void *job, evf_error *err);
 void evf_block_team_release(evf_block_team *team);

@@ -18,6 +18,17 @@ static bool is_listed(const char *word, size_t length, const char *list) {
     return false;
 }
 
+static const char *const role_words[EVF_ROLES] = {
+    "t ts time times timestamp timestamps ",
+    "x xs xpos posx xcoord xcoordinate xaddr xpx xpixel pixelx ",
+    "y ys ypos posy ycoord ycoordinate yaddr ypx ypixel pixely ",
+    "p ps pol pols polarity polarities on "};
+
+/* Too vague to pick a column among many, but enough to contradict a guess. */
+static const char *const hint_words[EVF_ROLES] = {"stamp stamps tick ticks clock ",
+                                                  "col cols column columns horizontal width w u ",
+                                                  "row rows line vertical height h v ", "sign "};
+
 static const char *const unit_words[] = {
     [EVF_TIME_SECONDS] = "s sec secs second seconds ",
     [EVF_TIME_MILLISECONDS] = "ms msec millis millisecond milliseconds ",
@@ -49,12 +60,8 @@ static simple_name simplify(const char *name, size_t length) {
 }
 
 evf_role evf_column_role(const char *name, size_t length, evf_time_unit *unit) {
-    static const char *const role_words[EVF_ROLES] = {
-        "t ts time times timestamp timestamps ",
-        "x xs xpos posx xcoord xcoordinate xaddr xpx xpixel pixelx ",
-        "y ys ypos posy ycoord ycoordinate yaddr ypx ypixel pixely ",
-        "p ps pol pols polarity polarities on "};
-    const simple_name simple = simplify(name, length);
+    const char *size = memchr(name, '@', length); /* faery's "x@346". */
+    const simple_name simple = simplify(name, size ? (size_t)(size - name) : length);
     if (is_listed(simple.text, simple.last_word, role_words[EVF_ROLE_T]))
         for (evf_time_unit stated = EVF_TIME_SECONDS; stated <= EVF_TIME_NANOSECONDS; stated++)
             if (is_listed(simple.text + simple.last_word, simple.length - simple.last_word,
@@ -67,6 +74,76 @@ evf_role evf_column_role(const char *name, size_t length, evf_time_unit *unit) {
     while (role < EVF_ROLE_NONE && !is_listed(simple.text, simple.length, role_words[role]))
         role++;
     return role;
+}
+
+/* Words end at other characters than letters, and before a capital that follows a small letter. */
+static size_t word_length(const char *text, size_t length) {
+    size_t end = 0;
+    for (; end < length; end++) {
+        const unsigned byte = (unsigned char)text[end];
+        const bool is_letter = (byte | 0x20) - 'a' < 26 || byte >= 0x80;
+        if (!is_letter || (end > 0 && byte - 'A' < 26 && (unsigned)text[end - 1] - 'a' < 26))
+            break;
+    }
+    return end;
+}
+
+/* A unit alone, or joined to a word for time, as in "timestampns". */
+static evf_time_unit unit_in_word(const simple_name *word) {
+    if (is_listed(word->text, word->length, role_words[EVF_ROLE_T]) ||
+        is_listed(word->text, word->length, hint_words[EVF_ROLE_T]))
+        return EVF_TIME_AUTO;
+    for (size_t cut = 0; cut < word->length; cut++) {
+        if (cut > 0 && !is_listed(word->text, cut, role_words[EVF_ROLE_T]) &&
+            !is_listed(word->text, cut, hint_words[EVF_ROLE_T]))
+            continue;
+        for (evf_time_unit unit = EVF_TIME_SECONDS; unit <= EVF_TIME_NANOSECONDS; unit++)
+            if (is_listed(word->text + cut, word->length - cut, unit_words[unit]))
+                return unit;
+    }
+    return EVF_TIME_AUTO;
+}
+
+evf_role evf_column_hint(const char *name, size_t length, evf_time_unit *unit) {
+    unsigned roles = 0;
+    for (size_t at = 0, size; at < length; at += EVF_MAX(size, 1)) {
+        size = word_length(name + at, length - at);
+        const simple_name word = simplify(name + at, size);
+        const evf_time_unit stated = unit_in_word(&word);
+        if (stated && unit)
+            *unit = stated;
+        roles |= stated ? EVF_COLUMN_T : 0U;
+        for (size_t role = 0; role < EVF_ROLES; role++)
+            if (is_listed(word.text, word.length, role_words[role]) ||
+                is_listed(word.text, word.length, hint_words[role]))
+                roles |= 1U << role;
+    }
+    return __builtin_popcount(roles) == 1 ? (evf_role)__builtin_ctz(roles) : EVF_ROLE_NONE;
+}
+
+evf_status evf_columns_heed_names(const evf_column_name names[EVF_ROLES], size_t places[EVF_ROLES],
+                                  evf_error *err) {
+    evf_role hints[EVF_ROLES];
+    for (size_t role = 0; role < EVF_ROLES; role++) {
+        hints[role] = evf_column_role(names[role].text, names[role].length, NULL);
+        if (hints[role] == EVF_ROLE_NONE)
+            hints[role] = evf_column_hint(names[role].text, names[role].length, NULL);
+    }
+    const evf_role x = hints[EVF_ROLE_X], y = hints[EVF_ROLE_Y];
+    if (x != y && (x == EVF_ROLE_Y || y == EVF_ROLE_X)) {
+        const size_t place = places[EVF_ROLE_X];
+        places[EVF_ROLE_X] = places[EVF_ROLE_Y];
+        places[EVF_ROLE_Y] = place;
+        hints[EVF_ROLE_X] = y;
+        hints[EVF_ROLE_Y] = x;
+    }
+    for (evf_role role = EVF_ROLE_T; role < EVF_ROLE_NONE; role++)
+        if (hints[role] != EVF_ROLE_NONE && hints[role] != role)
+            return evf_fail(err, EVF_UNSUPPORTED,
+                            "column %zu is named like the %s, but seems to be the %s; give the "
+                            "order with --columns (columns= in Python), such as txyp or xypt",
+                            places[role] + 1, evf_role_name(hints[role]), evf_role_name(role));
+    return EVF_OK;
 }
 
 const char *evf_role_name(evf_role role) {
@@ -110,13 +187,14 @@ typedef struct {
     double fall;
 } column_traits;
 
-static column_traits examine(const double (*rows)[EVF_ROLES], size_t row_count, size_t column) {
+static column_traits examine(const double (*rows)[EVF_ROLES], size_t row_count, size_t column, bool with_fractions) {
     column_traits traits = {0};
     size_t not_polarity = 0, not_coordinate = 0, large = 0;
     for (size_t row = 0; row < row_count; row++) {
         const double value = rows[row][column];
         not_polarity += !(value == 0 || fabs(value) == 1);
-        not_coordinate += !(value >= 0 && value <= UINT16_MAX && value == floor(value));
+        not_coordinate += with_fractions ? !(fabs(value) <= LIKELY_COORDINATES)
+                                         : !(value >= 0 && value <= UINT16_MAX && value == floor(value));
         large += value > LIKELY_COORDINATES;
         const double step = row ? value - rows[row - 1][column] : 0;
         *(step > 0 ? &traits.rise : &traits.fall) += isfinite(step) ? fabs(step) : 0;
@@ -156,19 +234,29 @@ static bool order_fits(const size_t *order, const column_traits *traits) {
            traits[order[EVF_ROLE_P]].polarity;
 }
 
-evf_status evf_columns_from_content(const double (*rows)[EVF_ROLES], size_t row_count,
-                                    unsigned decimal_columns, size_t places[EVF_ROLES],
-                                    evf_error *err) {
-    column_traits traits[EVF_ROLES];
-    for (size_t column = 0; column < EVF_ROLES; column++) {
-        traits[column] = examine(rows, row_count, column);
-        traits[column].likely_coordinate &= decimal_columns != 1U << column;
-    }
-    const size_t *fitting[EVF_COUNT_OF(orders)];
+/* Returns how many orders fit the traits. */
+static size_t list_fitting(const column_traits *traits, const size_t **fitting) {
     size_t count = 0;
     for (size_t i = 0; i < EVF_COUNT_OF(orders) && !(i == COMMON_ORDERS && count > 0); i++)
         if (order_fits(orders[i], traits))
             fitting[count++] = orders[i];
+    return count;
+}
+
+evf_status evf_columns_from_content(const double (*rows)[EVF_ROLES], size_t row_count,
+                                    unsigned decimal_columns, size_t places[EVF_ROLES],
+                                    evf_error *err) {
+    column_traits traits[EVF_ROLES];
+    const size_t *fitting[EVF_COUNT_OF(orders)] = {0};
+    size_t count = 0;
+    /* Coordinates with fractions count only where whole ones fit no order. */
+    for (int with_fractions = 0; with_fractions <= 1 && count == 0; with_fractions++) {
+        for (size_t column = 0; column < EVF_ROLES; column++) {
+            traits[column] = examine(rows, row_count, column, with_fractions);
+            traits[column].likely_coordinate &= decimal_columns != 1U << column;
+        }
+        count = list_fitting(traits, fitting);
+    }
     for (size_t i = 0; i < count; i++) {
         size_t beaten = 0;
         for (size_t j = 0; j < count; j++)
@@ -183,7 +271,7 @@ evf_status evf_columns_from_content(const double (*rows)[EVF_ROLES], size_t row_
                     "cannot tell the order of the columns, as %s; give it with --columns "
                     "(columns= in Python), such as txyp or xypt",
                     count ? "several could be the time"
-                          : "they do not look like a time, two whole coordinates and a polarity "
+                          : "they do not look like a time, two coordinates and a polarity "
                             "of 0/1 or -1/1");
 }
 

@@ -21,6 +21,20 @@ enum {
  * the name of a time column states a unit, that goes to `unit`, which may be NULL. */
 evf_role evf_column_role(const char *name, size_t length, evf_time_unit *unit);
 
+/* For a name that evf_column_role does not know: the role that any of its words suggests, as in
+ * "event_y", "row" or "stamp_ns". A unit of time among them goes to `unit`, which may be NULL. */
+evf_role evf_column_hint(const char *name, size_t length, evf_time_unit *unit);
+
+typedef struct {
+    const char *text;
+    size_t length;
+} evf_column_name;
+
+/* Lets names, given by role, correct `places` that came from content or by elimination. x and y
+ * trade places if the names say so; any other contradiction is an error without the file's name. */
+evf_status evf_columns_heed_names(const evf_column_name names[EVF_ROLES], size_t places[EVF_ROLES],
+                                  evf_error *err);
+
 /* "time", "x", "y" or "polarity". */
 const char *evf_role_name(evf_role role);
 
@@ -36,6 +50,13 @@ evf_status evf_columns_from_order(const char *order, size_t column_count, size_t
 evf_status evf_columns_from_content(const double (*rows)[EVF_ROLES], size_t row_count,
                                     unsigned decimal_columns, size_t places[EVF_ROLES],
                                     evf_error *err);
+
+/* Floors `*value` / `divider`, which is positive. Returns whether that lost nothing. */
+static inline bool evf_divide_coordinate(int64_t *value, int64_t divider) {
+    const int64_t rest = *value % divider;
+    *value = *value / divider - (rest < 0);
+    return rest == 0;
+}
 
 /* `stated` unless it is EVF_TIME_AUTO; then seconds for decimals, and else microseconds. */
 evf_time_unit evf_time_unit_of(evf_time_unit stated, bool decimal);

@@ -194,10 +194,41 @@ static bool size_in_geometry(evf_h5_file *file, int64_t size[2]) {
     return *rest == 'x' && !*parse_digits(rest + 1, &size[1]);
 }
 
+/* event_utils writes the height first. */
+static bool size_in_resolution(evf_h5_file *file, int64_t size[2]) {
+    int64_t shape[2];
+    if (!evf_h5_get_ints(file, "/", "sensor_resolution", shape, 2))
+        return false;
+    size[0] = shape[1];
+    size[1] = shape[0];
+    return true;
+}
+
+evf_status evf_hdf5_find_units(evf_source *source, evf_h5_file *file, const evf_hdf5_layout *layout,
+                               evf_time_unit *time_unit, evf_error *err) {
+    char text[EVF_H5_MAX_PATH + 32];
+    const char *times = layout->datasets[EVF_ROLE_T];
+    if (!*time_unit && layout->form == EVF_HDF5_COLUMNS &&
+        (evf_h5_get_text(file, times, "units", text, sizeof text) ||
+         evf_h5_get_text(file, times, "unit", text, sizeof text)))
+        evf_column_hint(text, strlen(text), time_unit);
+    snprintf(text, sizeof text, "%s/divider", layout->path);
+    int64_t divider = 0;
+    if (source->divider || layout->form != EVF_HDF5_COLUMNS || !evf_h5_exists(file, text))
+        return EVF_OK;
+    if (!evf_h5_get_ints(file, text, NULL, &divider, 1) || divider < 1 || divider > UINT16_MAX)
+        return evf_fail(err, EVF_UNSUPPORTED,
+                        "%s: %s is not one whole number from 1 to 65535; give --divider (divider= "
+                        "in Python)",
+                        source->file.path, text);
+    source->divider = (uint32_t)divider;
+    return EVF_OK;
+}
+
 void evf_hdf5_find_size(evf_source *source, evf_h5_file *file, const evf_hdf5_layout *layout) {
     int64_t size[2];
     if ((size_in_group(file, layout->path, size) || size_in_geometry(file, size) ||
-         size_in_group(file, "/", size)) &&
+         size_in_group(file, "/", size) || size_in_resolution(file, size)) &&
         EVF_MIN(size[0], size[1]) > 0 && EVF_MAX(size[0], size[1]) <= UINT16_MAX) {
         source->width = (uint32_t)size[0];
         source->height = (uint32_t)size[1];

@@ -26,6 +26,10 @@ evf_status evf_hdf5_find_layout(const evf_source *source, evf_h5_file *file,
 /* Sets the source's width and height, where the file has them. */
 void evf_hdf5_find_size(evf_source *source, evf_h5_file *file, const evf_hdf5_layout *layout);
 
+/* Sets the source's divider, and `time_unit`, where the file states them and nothing else has. */
+evf_status evf_hdf5_find_units(evf_source *source, evf_h5_file *file, const evf_hdf5_layout *layout,
+                               evf_time_unit *time_unit, evf_error *err);
+
 /* The microseconds to add to stored times. */
 evf_status evf_hdf5_find_time_offset(const evf_source *source, evf_h5_file *file, int64_t *offset,
                                      evf_error *err);

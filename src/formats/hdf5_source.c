@@ -127,7 +127,7 @@ static evf_status read_rows(evf_cursor *cursor, uint64_t first, const evf_events
     const hdf5_state *self = cursor->source->state;
     EVF_TRY(evf_cursor_make_scratch(cursor, sizeof(hdf5_scratch), err));
     hdf5_scratch *scratch = cursor->scratch;
-    if (!self->is_ecf)
+    if (!self->is_ecf || (cursor->source->divider > 1 && cursor->source->takes & EVF_TAKES_UNITS))
         return evf_records_read(&self->records, cursor, &scratch->buffers, first, out, err);
     if (first > self->records.count || out->count > self->records.count - first)
         return evf_fail(err, EVF_INVALID, "%s: has no row %" PRIu64, cursor->source->file.path,
@@ -230,12 +230,19 @@ static evf_status open_source(evf_source *source, const evf_context *context, ev
     EVF_TRY(evf_hdf5_find_layout(source, self->file, &self->layout, err));
     EVF_TRY(open_columns(source, self, err));
     if (self->layout.needs_telling)
-        EVF_TRY(evf_records_tell_columns(&self->records, source, err));
+        EVF_TRY(evf_records_tell_columns(&self->records, source, self->layout.places, err));
     EVF_TRY(evf_hdf5_find_time_offset(source, self->file, &self->records.time_offset, err));
     evf_hdf5_find_size(source, self->file, &self->layout);
+    EVF_TRY(evf_hdf5_find_units(source, self->file, &self->layout, &self->records.time_unit, err));
     self->is_ecf = is_ecf(self);
     source->format = self->is_ecf ? EVF_FORMAT_HDF5_ECF : EVF_FORMAT_HDF5;
-    source->coordinates_fit = evf_records_coordinates_fit(&self->records);
+    evf_records_describe(&self->records, source);
+    source->takes |= self->layout.form == EVF_HDF5_MATRIX ? EVF_TAKES_COLUMNS : 0U;
+    source->takes |= self->layout.form == EVF_HDF5_COMPOUND || self->records.time_offset != 0 ? EVF_TAKES_SHIFT : 0U;
+    if (self->is_ecf && !source->options.time_unit) { /* The codec fixes the units. */
+        source->takes &= ~(unsigned)EVF_TAKES_UNITS;
+        source->guessed_unit = EVF_TIME_AUTO;
+    }
     describe(source, self);
     return EVF_OK;
 }

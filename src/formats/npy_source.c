@@ -26,6 +26,9 @@ typedef struct {
     evf_records records;
     uint64_t claimed_count;
     bool needs_telling;
+    bool takes_order;
+    /* By role, the fields of a table whose names gave no roles. */
+    char field_names[EVF_ROLES][sizeof((evf_npy_field){0}.name)];
 } npy_state;
 
 typedef struct {
@@ -90,12 +93,13 @@ static evf_status place_columns(const evf_source *source, npy_state *self,
     }
     const size_t width = is_structured(header) ? array->field_count : header->shape[1];
     const char *order = source->options.columns;
-    if (!order && (width != EVF_ROLES || match.found))
+    if (!order && width != EVF_ROLES)
         return evf_fail(err, EVF_UNSUPPORTED,
                         "its %zu columns are not named t, x, y and p, nor four without names; if "
                         "they hold events, give their order with --columns (columns= in Python)",
                         width);
     self->needs_telling = !order;
+    self->takes_order = true;
     return evf_columns_from_order(order ? order : "txyp", width, places, err);
 }
 
@@ -146,6 +150,8 @@ static evf_status bind_table(const evf_source *source, npy_state *self,
     EVF_TRY(place_columns(source, self, header, places, err));
     for (evf_role role = EVF_ROLE_T; role < EVF_ROLE_NONE; role++)
         EVF_TRY(bind_column(self, role, 0, header, places[role], err));
+    for (size_t role = 0; self->takes_order && is_structured(header) && role < EVF_ROLES; role++)
+        memcpy(self->field_names[role], header->array.fields[places[role]].name, sizeof self->field_names[role]);
     return count_rows(self, &self->arrays[0], header, err);
 }
 
@@ -253,6 +259,8 @@ static evf_status open_archive(evf_source *source, npy_state *self, evf_error *e
     evf_status status = evf_zip_list(&source->file, &members, &count, err);
     if (status == EVF_OK) {
         status = choose_arrays(source, self, members, count, err);
+        if (!source->divider)
+            source->divider = read_extent(&source->file, members, count, "divider");
         source->width = read_extent(&source->file, members, count, "width");
         source->height = read_extent(&source->file, members, count, "height");
     }
@@ -284,6 +292,25 @@ static evf_status verify_arrays(const evf_source *source, bool deflated, const e
     return evf_parallel_for(context, self->array_count, verify_array, &job, err);
 }
 
+/* Content orders the columns, and then their names have a say. */
+static evf_status order_columns(const evf_source *source, npy_state *self, evf_error *err) {
+    const evf_records stored = self->records;
+    size_t places[EVF_ROLES] = {0, 1, 2, 3};
+    if (self->needs_telling)
+        EVF_TRY(evf_records_tell_columns(&self->records, source, places, err));
+    evf_column_name names[EVF_ROLES];
+    for (size_t role = 0; role < EVF_ROLES; role++)
+        names[role] = (evf_column_name){self->field_names[places[role]], strlen(self->field_names[places[role]])};
+    evf_column_hint(names[EVF_ROLE_T].text, names[EVF_ROLE_T].length, &self->records.time_unit);
+    if (self->needs_telling && evf_columns_heed_names(names, places, err) != EVF_OK) {
+        evf_error_prefix(err, "%s", source->file.path);
+        return EVF_UNSUPPORTED;
+    }
+    for (size_t role = 0; role < EVF_ROLES; role++)
+        self->records.columns[role] = stored.columns[places[role]];
+    return EVF_OK;
+}
+
 static evf_status open_source(evf_source *source, const evf_context *context, evf_error *err) {
     npy_state *self = source->state = calloc(1, sizeof *self);
     if (!self)
@@ -295,9 +322,10 @@ static evf_status open_source(evf_source *source, const evf_context *context, ev
         self->arrays[self->array_count++] = evf_npy_whole_file(&source->file);
     EVF_TRY(bind_arrays(source, self, err));
     EVF_TRY(verify_arrays(source, true, context, err));
-    if (self->needs_telling)
-        EVF_TRY(evf_records_tell_columns(&self->records, source, err));
-    source->coordinates_fit = evf_records_coordinates_fit(&self->records);
+    EVF_TRY(order_columns(source, self, err));
+    source->takes = (source->format == EVF_FORMAT_NPZ ? EVF_TAKES_STREAM : 0U) |
+                    (self->takes_order ? EVF_TAKES_COLUMNS : 0U);
+    evf_records_describe(&self->records, source);
     snprintf(source->details, sizeof source->details, "NumPy, %s, %s",
              self->array_count == 1 ? "one table" : "named columns",
              self->arrays[0].deflated ? "deflated" : "uncompressed");

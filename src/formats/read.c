@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/util.h"
 #include "formats/blocks.h"
+#include "formats/doubts.h"
 #include "formats/reader.h"
 
 typedef struct {
@@ -133,6 +134,8 @@ static evf_status read_between(evf_reader *reader, uint64_t first, uint64_t end,
     evf_status status = list_pieces(&job, table, err);
     if (status == EVF_OK)
         status = read_pieces(&job, context, events, err);
+    if (job.piece_count == 0)
+        evf_doubt_range(job.team.source, table, wanted.range, context);
     release_job(&job);
     if (status == EVF_OK && wanted.sort)
         status = evf_events_sort(events, context, err);

@@ -4,6 +4,7 @@
 
 #include "core/util.h"
 #include "formats/detect.h"
+#include "formats/doubts.h"
 #include "formats/side.h"
 #include "formats/table.h"
 
@@ -16,6 +17,7 @@ struct evf_reader {
     char *stream; /* What the source's options point to. */
     char *columns;
     evf_table_slots tables;
+    evf_findings findings;
     evf_side_cache side;
 };
 
@@ -23,6 +25,19 @@ static evf_status own_text(const char **text, char **copy, evf_error *err) {
     if (*text && **text && !(*copy = strdup(*text)))
         return evf_fail_memory(err);
     *text = *copy;
+    return EVF_OK;
+}
+
+/* The options that work alike on every format. */
+static evf_status apply_options(evf_reader *reader, const evf_context *context, evf_error *err) {
+    evf_source *source = &reader->source;
+    const evf_recording_info info = evf_reader_info(reader);
+    EVF_TRY(evf_orientation_choose(&source->options, info.width ? info.width : source->implied_width,
+                                   info.height ? info.height : source->implied_height,
+                                   source->file.path, &source->orientation, err));
+    source->coordinates_fit &= !evf_orientation_mirrors(&source->orientation);
+    evf_doubt_options(&source->options, source->takes, source->width, source->height,
+                      source->file.path, context);
     return EVF_OK;
 }
 
@@ -36,11 +51,19 @@ static evf_status open_source(evf_reader *reader, const char *path, const evf_op
     if (options->width > EVF_MAX_STATED_SIDE || options->height > EVF_MAX_STATED_SIDE)
         return evf_fail(err, EVF_INVALID, "%s: a sensor of %ux%u exceeds the limit of %d a side",
                         path, options->width, options->height, EVF_MAX_STATED_SIDE);
+    if (options->divider > UINT16_MAX)
+        return evf_fail(err, EVF_INVALID, "%s: a divider of %u exceeds the limit of %d", path,
+                        options->divider, UINT16_MAX);
     EVF_TRY(own_text(&options->stream, &reader->stream, err));
     EVF_TRY(own_text(&options->columns, &reader->columns, err));
     EVF_TRY(evf_file_open(&source->file, path, err));
+    source->version = evf_file_version_of(&source->file);
+    source->findings = &reader->findings;
+    source->takes = EVF_TAKES_STREAM;
+    source->divider = options->divider;
     EVF_TRY(evf_detect_source(source, &reader->confidence, err));
-    return source->ops->open(source, context, err);
+    EVF_TRY(source->ops->open(source, context, err));
+    return apply_options(reader, context, err);
 }
 
 evf_status evf_reader_open(const char *path, const evf_open_options *options,
@@ -87,6 +110,10 @@ evf_status evf_reader_table(evf_reader *reader, bool want_times, const evf_conte
     EVF_TRY(evf_tables_get(&reader->tables, &reader->source, want_times, context, &stored, err));
     *table = &stored->table;
     return EVF_OK;
+}
+
+void evf_reader_tell(const evf_reader *reader, const evf_context *context) {
+    evf_source_tell(&reader->source, context);
 }
 
 evf_status evf_reader_count(evf_reader *reader, const evf_context *context, uint64_t *count,

@@ -11,6 +11,9 @@ const evf_source *evf_reader_source(const evf_reader *reader);
 evf_status evf_reader_table(evf_reader *reader, bool want_times, const evf_context *context,
                             const evf_block_table **table, evf_error *err);
 
+/* Row cursors give no warnings. This gives those that their reads have left, once. */
+void evf_reader_tell(const evf_reader *reader, const evf_context *context);
+
 /* evf_row_cursor_open, on a table that is at hand. */
 evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table *table,
                                  uint32_t fold_width, evf_row_cursor **cursor, evf_error *err);

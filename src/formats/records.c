@@ -6,6 +6,7 @@
 
 #include "core/cpu.h"
 #include "core/memory.h"
+#include "formats/doubts.h"
 #include "formats/record_kernels.h"
 
 enum {
@@ -97,12 +98,20 @@ static evf_status get_integers(tile *self, evf_role role, int64_t *to, evf_error
     EVF_TRY(get_cells(self, role, &column, err));
     const evf_number type = column.type;
     if (type.kind == 'f') {
+        bool has_fractions = false;
         for (size_t i = 0; i < self->count; i++) {
             const double value = cell_value(&column, i);
             to[i] = fabs(value) < 0x1p63 ? (int64_t)value : 0;
-            if ((double)to[i] != value)
-                return refuse(self, i, names[role], value, "a whole number", err);
+            if ((double)to[i] == value)
+                continue;
+            if (role == EVF_ROLE_P || !(fabs(value) < 0x1p63))
+                return refuse(self, i, names[role], value,
+                              role == EVF_ROLE_P ? "a whole number" : "a finite number", err);
+            to[i] -= value < 0;
+            has_fractions = true;
         }
+        if (has_fractions)
+            evf_source_note(self->cursor->source, EVF_FOUND_FRACTIONS);
     } else if (!type.big_endian && __builtin_popcount(type.size) == 1) {
         self->kernels->widen(type, column.bytes, column.stride, self->count, to);
     } else {
@@ -171,23 +180,54 @@ static evf_status get_wide(tile *self, int64_t **wide, evf_error *err) {
     return EVF_OK;
 }
 
+/* Floors. In 16 unsigned bits, a position less than a pixel below 0 has wrapped to the top. */
+static void divide(const tile *self, evf_role role, int64_t *values) {
+    const evf_source *source = self->cursor->source;
+    const evf_number type = self->records->columns[role].type;
+    const int64_t divider = source->divider;
+    const uint32_t own = role == EVF_ROLE_X ? source->width : source->height;
+    const uint32_t given = role == EVF_ROLE_X ? source->options.width : source->options.height;
+    const bool wraps = type.kind == 'u' && type.size == 2 && (own ? own : given) <= UINT16_MAX / divider;
+    unsigned found = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        if (wraps && values[i] > UINT16_MAX + 1 - divider) {
+            values[i] = 0;
+            found |= EVF_FOUND_WRAPPED;
+        }
+        found |= evf_divide_coordinate(&values[i], divider) ? 0U : EVF_FOUND_FRACTIONS;
+    }
+    evf_source_note(source, found);
+}
+
+static evf_status get_pixels(tile *self, evf_role role, int64_t *to, evf_error *err) {
+    EVF_TRY(get_integers(self, role, to, err));
+    if (self->cursor->source->divider > 1)
+        divide(self, role, to);
+    return EVF_OK;
+}
+
 static evf_status read_coordinate(tile *self, evf_role role, uint16_t *to, bool *fits,
                                   evf_error *err) {
-    if (is_stored_as(self->records, role, 'u', sizeof *to))
+    if (is_stored_as(self->records, role, 'u', sizeof *to) && self->cursor->source->divider <= 1)
         return fetch_into(self, role, to, err);
     int64_t *wide = NULL;
     EVF_TRY(get_wide(self, &wide, err));
-    EVF_TRY(get_integers(self, role, wide, err));
+    EVF_TRY(get_pixels(self, role, wide, err));
     *fits &= self->kernels->narrow(wide, self->count, to);
     return EVF_OK;
+}
+
+static bool coordinates_fit(const evf_records *records) {
+    const evf_number x = records->columns[EVF_ROLE_X].type, y = records->columns[EVF_ROLE_Y].type;
+    return x.kind == 'u' && y.kind == 'u' && x.size <= 2 && y.size <= 2;
 }
 
 /* The slow way, for a tile with a coordinate that does not fit. */
 static evf_status fold_or_lose(tile *self, uint16_t *x, uint16_t *y, evf_error *err) {
     int64_t *wide = NULL;
     EVF_TRY(get_wide(self, &wide, err));
-    EVF_TRY(get_integers(self, EVF_ROLE_X, wide, err));
-    EVF_TRY(get_integers(self, EVF_ROLE_Y, wide + TILE_ROWS, err));
+    EVF_TRY(get_pixels(self, EVF_ROLE_X, wide, err));
+    EVF_TRY(get_pixels(self, EVF_ROLE_Y, wide + TILE_ROWS, err));
     const int64_t width = self->cursor->fold_width;
     for (size_t i = 0; i < self->count; i++) {
         int64_t column = wide[i], row = wide[TILE_ROWS + i];
@@ -206,7 +246,7 @@ static evf_status fold_or_lose(tile *self, uint16_t *x, uint16_t *y, evf_error *
 
 static evf_status read_coordinates(tile *self, uint16_t *x, uint16_t *y, evf_error *err) {
     uint16_t unwanted[TILE_ROWS];
-    if (!evf_records_coordinates_fit(self->records)) { /* Either can lose the event. */
+    if (!coordinates_fit(self->records)) { /* Either can lose the event. */
         x = x ? x : unwanted;
         y = y ? y : unwanted;
     }
@@ -223,7 +263,7 @@ static evf_status read_polarities(tile *self, int8_t *p, evf_error *err) {
     const bool any_negative = self->cursor->fold_width != 0;
     cells column;
     EVF_TRY(get_cells(self, EVF_ROLE_P, &column, err));
-    if (column.stride == 1) {
+    if (column.stride == 1 && !self->cursor->is_sampling) {
         const int8_t lowest = any_negative ? INT8_MIN : -1;
         if (self->kernels->sign_of_bytes((const int8_t *)column.bytes, self->count,
                                          (int8_t)(column.type.kind == 'i' ? lowest : 0), p))
@@ -238,6 +278,8 @@ static evf_status read_polarities(tile *self, int8_t *p, evf_error *err) {
             return refuse(self, i, "the polarity", (double)wide[i], "0/1 or -1/1", err);
         p[i] = (int8_t)(2 * (wide[i] > 0) - 1);
     }
+    for (size_t i = 0; self->cursor->is_sampling && i < self->count; i++)
+        self->cursor->polarities |= 1U << (wide[i] < 0 ? 0 : 1 + wide[i]);
     return EVF_OK;
 }
 
@@ -280,9 +322,11 @@ evf_status evf_records_scan(const evf_records *records, uint64_t granule, evf_bl
     return EVF_OK;
 }
 
-bool evf_records_coordinates_fit(const evf_records *records) {
-    const evf_number x = records->columns[EVF_ROLE_X].type, y = records->columns[EVF_ROLE_Y].type;
-    return x.kind == 'u' && y.kind == 'u' && x.size <= 2 && y.size <= 2;
+void evf_records_describe(const evf_records *records, evf_source *source) {
+    source->coordinates_fit = coordinates_fit(records);
+    source->takes |= EVF_TAKES_UNITS;
+    if (!source->options.time_unit && !records->time_unit)
+        source->guessed_unit = unit_of(records, source);
 }
 
 static evf_status sample(tile *self, size_t count, double (*rows)[EVF_ROLES], evf_error *err) {
@@ -301,7 +345,7 @@ static evf_status sample(tile *self, size_t count, double (*rows)[EVF_ROLES], ev
 }
 
 evf_status evf_records_tell_columns(evf_records *records, const evf_source *source,
-                                    evf_error *err) {
+                                    size_t places[EVF_ROLES], evf_error *err) {
     const size_t count = EVF_MIN(records->count, (uint64_t)SAMPLE_ROWS);
     double(*rows)[EVF_ROLES] = malloc((count + 1) * sizeof *rows);
     if (!rows)
@@ -309,7 +353,6 @@ evf_status evf_records_tell_columns(evf_records *records, const evf_source *sour
     evf_record_buffers buffers = {0};
     evf_cursor cursor = {.source = source};
     tile self = {.records = records, .cursor = &cursor, .buffers = &buffers};
-    size_t places[EVF_ROLES];
     evf_status status = sample(&self, count, rows, err);
     if (status == EVF_OK) {
         status = evf_columns_from_content((const double(*)[EVF_ROLES])rows, count, 0, places, err);

@@ -49,11 +49,12 @@ evf_status evf_records_rebase(const evf_records *records, const evf_source *sour
 evf_status evf_records_scan(const evf_records *records, uint64_t granule, evf_block_table *table,
                             evf_error *err);
 
-/* Whether no event can be lost. */
-bool evf_records_coordinates_fit(const evf_records *records);
+/* Ends a format's `open`: tells the source what these records heed, guess and can lose. */
+void evf_records_describe(const evf_records *records, evf_source *source);
 
-/* Puts four unnamed columns in the order of their roles, by their content. */
-evf_status evf_records_tell_columns(evf_records *records, const evf_source *source, evf_error *err);
+/* Puts four unnamed columns in the order of their roles, by their content. places[role]
+ * says where each was. */
+evf_status evf_records_tell_columns(evf_records *records, const evf_source *source, size_t places[EVF_ROLES], evf_error *err);
 
 /* The named columns that have a role. Starts zeroed. */
 typedef struct {

@@ -10,6 +10,7 @@ struct evf_row_cursor {
     evf_block_team team; /* Of one worker, whose spare columns hold `held`. */
     const evf_block_table *table;
     const evf_block *held;
+    const evf_block *checked; /* Where the last read that checked the file's version ended. */
 };
 
 evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table *table,
@@ -18,7 +19,7 @@ evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table
     evf_row_cursor *self = malloc(sizeof *self);
     if (!self)
         return evf_fail_memory(err);
-    *self = (evf_row_cursor){evf_block_team_for(evf_reader_source(reader)), table, NULL};
+    *self = (evf_row_cursor){evf_block_team_for(evf_reader_source(reader)), table, NULL, NULL};
     const evf_status status = evf_block_team_grow(&self->team, 1, err);
     if (status != EVF_OK) {
         evf_row_cursor_destroy(self);
@@ -73,15 +74,15 @@ static evf_status read_in_block(evf_row_cursor *self, const evf_block *block, si
     return EVF_OK;
 }
 
-evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event, const evf_events *out,
+static evf_status read_across_blocks(evf_row_cursor *cursor, uint64_t first_event, const evf_events *out,
                                evf_error *err) {
     const evf_source *source = cursor->team.source;
     const uint64_t total = cursor->table->event_count;
     if (first_event > total || out->count > total - first_event)
         return evf_fail(err, EVF_INVALID, "%s: has %" PRIu64 " events, not %" PRIu64,
                         source->file.path, total, first_event + out->count);
-    if (source->ops->read_rows && out->count > 0)
-        return source->ops->read_rows(&cursor->team.workers[0].cursor, first_event, out, err);
+    if (source->ops->read_rows)
+        return evf_rows_read(&cursor->team.workers[0].cursor, first_event, out, err);
     for (size_t done = 0; done < out->count;) {
         const evf_block *block = block_of(cursor->table, first_event + done);
         const size_t first = first_event + done - block->first_event;
@@ -90,5 +91,21 @@ evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event, con
         EVF_TRY(read_in_block(cursor, block, first, &part, err));
         done += part.count;
     }
+    return EVF_OK;
+}
+
+evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event, const evf_events *out,
+                               evf_error *err) {
+    const evf_status status = read_across_blocks(cursor, first_event, out, err);
+    if (out->count == 0)
+        return status;
+    /* Once a block, as callers read a few thousand events at a time. */
+    const evf_block *last = status == EVF_OK ? block_of(cursor->table, first_event + out->count - 1) : NULL;
+    if (last && last == cursor->checked)
+        return EVF_OK;
+    const evf_source *source = cursor->team.source;
+    cursor->checked = NULL;
+    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
+    cursor->checked = last;
     return EVF_OK;
 }

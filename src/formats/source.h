@@ -2,8 +2,12 @@
 #ifndef EVF_FORMATS_SOURCE_H
 #define EVF_FORMATS_SOURCE_H
 
+#include <stdatomic.h>
+
 #include "core/file.h"
 #include "evflux/read.h"
+#include "formats/file_version.h"
+#include "formats/orientation.h"
 
 enum {
     /* Blocks aim at this many events, whose times still fit in a core's cache. */
@@ -36,6 +40,25 @@ typedef struct {
 } evf_block_table;
 
 typedef struct evf_source_ops evf_source_ops;
+
+/* The options that only some files heed. Giving another is warned of. */
+enum {
+    EVF_TAKES_STREAM = 1,
+    EVF_TAKES_COLUMNS = 2,
+    EVF_TAKES_UNITS = 4, /* time_unit and divider. Such a file's first events are also checked. */
+    EVF_TAKES_SHIFT = 8
+};
+
+enum {
+    EVF_FOUND_FRACTIONS = 1,
+    EVF_FOUND_WRAPPED = 2 /* A fraction below 0, in unsigned 16 bits. */
+};
+
+/* EVF_FOUND_ bits. */
+typedef struct {
+    atomic_uint found;
+    atomic_uint told;
+} evf_findings;
 typedef struct evf_side_ops evf_side_ops;
 
 /* Constant once it is open. */
@@ -46,9 +69,18 @@ typedef struct {
     evf_format format; /* On entry to `open`: what was detected or stated. */
     uint32_t width;    /* From the file, or 0. */
     uint32_t height;
+    uint32_t implied_width; /* Of a layout that was guessed: good for mirroring alone. */
+    uint32_t implied_height;
     char details[256];
     /* No event can be lost, so a read of other columns need not decode x and y to find out. */
     bool coordinates_fit;
+    unsigned takes;             /* EVF_TAKES_ bits. On entry to `open`: the stream alone. */
+    evf_time_unit guessed_unit; /* Where neither the file nor the options state one. */
+    uint32_t divider;           /* On entry to `open`: that of the options. 0: nobody states one. */
+    /* The reader's own business: formats give events as they are stored. */
+    evf_orientation orientation;
+    evf_file_version version;
+    evf_findings *findings;
     void *state;
 } evf_source;
 
@@ -60,7 +92,14 @@ typedef struct {
      * which keeps x + width * y and leaves x >= width. Otherwise it is lost. */
     uint32_t fold_width;
     uint64_t lost; /* Formats add the events that they give EVF_LOST_COORDINATE. */
+    /* While sampling, formats whose polarity is a number set bit 1 + its sign in `polarities`. */
+    bool is_sampling;
+    unsigned polarities;
 } evf_cursor;
+
+enum {
+    EVF_ALL_THREE_POLARITIES = 7
+};
 
 /* Messages name the file. `out` has NULL for the columns that are not wanted, and exactly
  * out->count places in the others: nothing beyond them may be written. Times are the file's own.
@@ -82,6 +121,8 @@ struct evf_source_ops {
                             evf_error *err);
     evf_status (*read_block)(evf_cursor *cursor, const evf_block *block, const evf_events *out,
                              evf_error *err);
+    /* Whether `read_block` takes a count below the block's, for its first events. */
+    bool reads_block_starts;
 
     /* Optional: one thread's pass that needs no scan. Goes on where this cursor's last call
      * ended, fills all `room` places unless the file ends, and sets out->count. */

@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "core/util.h"
 #include "formats/blocks.h"
+#include "formats/doubts.h"
 #include "formats/reader.h"
 
 enum {
@@ -79,11 +80,13 @@ static evf_status start(evf_stream *self, const evf_context *context, const evf_
     self->columns &= evf_events_columns(batch);
     const unsigned both = EVF_COLUMN_X | EVF_COLUMN_Y;
     self->sequential = source->ops->read_next && context->threads == 1 && !self->has_range &&
-                       !self->sort && (source->coordinates_fit || (self->columns & both) == both);
+                       !self->sort && !evf_has_doubts(source) && (source->coordinates_fit || (self->columns & both) == both);
     if (self->sequential)
         return evf_block_team_grow(&self->team, 1, err);
     EVF_TRY(
         evf_reader_table(self->reader, self->has_range || self->sort, context, &self->table, err));
+    if (self->has_range && self->span.first <= self->span.last)
+        evf_doubt_range(source, self->table, &(evf_time_range){self->span.first, self->span.last + 1}, context);
     if (self->sort && !(self->visited = calloc(self->table->count + 1, sizeof *self->visited)))
         return evf_fail_memory(err);
     return EVF_OK;
@@ -94,7 +97,7 @@ static evf_status read_sequentially(evf_stream *self, const evf_context *context
     evf_cursor *cursor = &self->team.workers[0].cursor;
     cursor->lost = 0;
     EVF_TRY(evf_check_interrupt(context, err));
-    EVF_TRY(cursor->source->ops->read_next(cursor, context, out, room, err));
+    EVF_TRY(evf_next_read(cursor, context, out, room, err));
     self->ended = out->count < room;
     const size_t decoded = out->count;
     if (cursor->lost > 0 && out->x && out->y)

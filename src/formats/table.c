@@ -7,6 +7,7 @@
 #include "core/os/system.h"
 #include "core/util.h"
 #include "formats/blocks.h"
+#include "formats/doubts.h"
 
 void evf_stored_table_free(evf_stored_table *table) {
     if (table)
@@ -51,13 +52,14 @@ static evf_status scan(const evf_source *source, bool want_times, const evf_cont
     const evf_context noting = {context ? context->threads : 0, take_note, outer_interrupted,
                                 &taker};
     evf_block_table *table = &stored->table;
-    EVF_TRY(source->ops->scan(source, want_times, &noting, table, err));
+    const evf_status status = source->ops->scan(source, want_times, &noting, table, err);
+    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
     table->event_count = 0;
     for (size_t i = 0; i < table->count; i++) {
         table->blocks[i].first_event = table->event_count;
         table->event_count += table->blocks[i].count;
     }
-    return EVF_OK;
+    return evf_doubt_events(source, table, &noting, err);
 }
 
 static evf_status copy_table(const evf_stored_table *from, evf_stored_table *to, evf_error *err) {

@@ -7,7 +7,7 @@
 #include "formats/source.h"
 
 enum {
-    EVF_TABLE_NOTES = 4
+    EVF_TABLE_NOTES = 6
 };
 
 /* The warnings of the scan stay with its table, so that a cached one still gives them. */

@@ -9,7 +9,7 @@
 #include "formats/table.h"
 
 enum {
-    TABLE_VERSION = 1,
+    TABLE_VERSION = 2,
     /* Smaller files are scanned in a few hundredths of a second. */
     CACHED_FROM = 32 << 20
 };
@@ -29,7 +29,7 @@ static uint64_t hash_options(const evf_source *source) {
     const evf_open_options *options = &source->options;
     const uint64_t values[] = {TABLE_VERSION,     sizeof(evf_block), source->format,
                                options->width,    options->height,   options->time_unit,
-                               options->mirror_x, options->mirror_y, options->shift_time};
+                               options->mirror_x, options->mirror_y, options->shift_time, options->divider};
     const uint64_t hash = evf_hash(values, sizeof values, hash_text(EVF_VERSION, 0));
     return hash_text(options->columns, hash_text(options->stream, hash));
 }
@@ -121,20 +121,11 @@ evf_status evf_table_import(const evf_source *source, const void *bytes, size_t 
     return EVF_OK;
 }
 
-/* File times advance in ticks. Within the tick of the last change, one more would not show. */
-static bool changed_just_now(const evf_os_info *status) {
-    const evf_os_time now = evf_os_date();
-    const double age = (double)(now.seconds - status->changed.seconds) +
-                       (double)(now.nanoseconds - status->changed.nanoseconds) / 1e9;
-    const double tick = status->changed.nanoseconds ? 0.02 : 2;
-    return age > -tick && age < tick;
-}
-
 uint64_t evf_table_cache_key(const evf_source *source) {
     evf_os_info status;
     uint64_t key = 0;
     if (source->file.size < CACHED_FROM || portable_key(source, &status, &key, NULL) != EVF_OK ||
-        status.size != source->file.size || changed_just_now(&status))
+        status.size != source->file.size || evf_changed_just_now(&status))
         return 0;
     /* The change time is the one that no program can set back. */
     const uint64_t values[] = {status.inode, (uint64_t)status.changed.seconds,

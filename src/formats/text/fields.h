@@ -50,6 +50,12 @@ bool evf_decimal_parse(evf_text text, evf_decimal *number);
 /* Also takes true and false, and on and off, as 1 and 0. */
 bool evf_decimal_parse_flag(evf_text text, evf_decimal *number);
 
+/* Such as 3,811 where decimals have points, or 3.811 between semicolons, where they have commas. */
+static inline bool evf_decimal_may_be_grouped(evf_decimal number, char separator) {
+    return number.mark == (separator == ';' ? '.' : ',') && number.exponent == -3 &&
+           number.digits >= 1000 && number.digits < 1000000;
+}
+
 /* number * 10^shift to the nearest integer, ties to even. False when that does not fit. */
 bool evf_decimal_round(evf_decimal number, int shift, int64_t *value, bool *exact);
 

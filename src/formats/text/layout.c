@@ -67,7 +67,7 @@ typedef struct {
     size_t places[EVF_ROLES];
     unsigned roles; /* EVF_COLUMN_ bits. */
     unsigned repeated;
-    evf_time_unit unit;
+    evf_column_name texts[EVF_TEXT_MAX_COLUMNS];
 } column_names;
 
 static column_names name_columns(evf_text line, char separator) {
@@ -80,8 +80,9 @@ static column_names name_columns(evf_text line, char separator) {
         if (separator == EVF_TEXT_BLANKS && i + 1 < stored_count(&fields) &&
             (*fields.items[i + 1].start == '(' || *fields.items[i + 1].start == '['))
             name.end = fields.items[++i].end;
-        const evf_role role =
-            evf_column_role(name.start, (size_t)(name.end - name.start), &names.unit);
+        const size_t length = (size_t)(name.end - name.start);
+        names.texts[names.column_count] = (evf_column_name){name.start, length};
+        const evf_role role = evf_column_role(name.start, length, NULL);
         if (role == EVF_ROLE_NONE)
             continue;
         names.repeated |= names.roles & 1U << role;
@@ -142,9 +143,21 @@ static bool note_size_line(evf_text_preamble *preamble, const evf_text_fields *f
     return true;
 }
 
+/* faery names its columns "x@346" and "y@260". */
+static void note_size_in_names(evf_text_preamble *preamble, evf_text header) {
+    evf_text for_width = header, for_height = header;
+    const uint64_t width = take_number_after(&for_width, "x@"), height = take_number_after(&for_height, "y@");
+    if (width && height) {
+        preamble->width = width;
+        preamble->height = height;
+    }
+}
+
 static void note_header(evf_text_preamble *preamble, evf_text line, bool is_comment) {
     while (is_comment && line.start < line.end && *line.start && strchr("#%/ \t", *line.start))
         line.start++;
+    preamble->title = line;
+    note_size_in_names(preamble, line);
     const unsigned roles = read_header(line).roles;
     if (is_comment ? roles == EVF_COLUMNS_ALL : __builtin_popcount(roles) >= 2) {
         preamble->header = line;
@@ -206,16 +219,9 @@ typedef struct {
     size_t row_count; /* Of those with four numbers, which are in `values`. */
     double values[SAMPLE_ROWS][EVF_ROLES];
     uint64_t decimal_columns; /* Bits. */
-    uint64_t fraction_columns;
     uint64_t ungrouped_columns; /* With a number that cannot have a thousands separator. */
     char mark;
 } row_sample;
-
-/* Such as 3,811 where decimals have points, or 3.811 between semicolons, where they have commas. */
-static bool may_be_grouped(evf_decimal number, char separator) {
-    return number.mark == (separator == ';' ? '.' : ',') && number.exponent == -3 &&
-           number.digits >= 1000 && number.digits < 1000000;
-}
 
 static void sample_row(const evf_text_fields *fields, char separator, row_sample *sample) {
     size_t numbers = 0;
@@ -227,8 +233,7 @@ static void sample_row(const evf_text_fields *fields, char separator, row_sample
         bool exact = true;
         const bool fits = evf_decimal_round(number, 0, &whole, &exact);
         sample->decimal_columns |= (uint64_t)(number.mark != 0) << i;
-        sample->fraction_columns |= (uint64_t)!exact << i;
-        if (number.mark && !may_be_grouped(number, separator))
+        if (number.mark && !evf_decimal_may_be_grouped(number, separator))
             sample->ungrouped_columns |= UINT64_C(1) << i;
         if (number.mark == ',')
             sample->mark = ',';
@@ -291,14 +296,17 @@ static evf_status places_from_content(const column_names *names, const row_sampl
     if (sample->row_count == 0)
         return evf_fail(err, EVF_CORRUPT, "line %" PRIu64 ": '%s' is not four numbers",
                         sample->first_line, row.text);
-    EVF_TRY(evf_columns_from_content((const double(*)[EVF_ROLES])sample->values, sample->row_count,
-                                     (unsigned)sample->decimal_columns, places, err));
-    for (size_t role = 0; role < EVF_ROLES && names->column_count == EVF_ROLES; role++)
-        if ((names->roles >> role & 1) && names->places[role] != places[role])
-            return evf_fail(err, EVF_UNSUPPORTED,
-                            "the header names only some of t, x, y and p; give the order with "
-                            "--columns (columns= in Python), such as txyp or xypt");
-    return EVF_OK;
+    return evf_columns_from_content((const double(*)[EVF_ROLES])sample->values, sample->row_count,
+                                    (unsigned)sample->decimal_columns, places, err);
+}
+
+static evf_status heed_names(const column_names *names, size_t places[EVF_ROLES], evf_error *err) {
+    if (names->column_count != EVF_ROLES || names->roles == EVF_COLUMNS_ALL)
+        return EVF_OK;
+    evf_column_name by_role[EVF_ROLES];
+    for (size_t role = 0; role < EVF_ROLES; role++)
+        by_role[role] = names->texts[places[role]];
+    return evf_columns_heed_names(by_role, places, err);
 }
 
 static evf_status place_columns(const evf_text_preamble *preamble, const column_names *names,
@@ -319,7 +327,27 @@ static evf_status place_columns(const evf_text_preamble *preamble, const column_
                         "the header names more than one %s column; choose with --columns "
                         "(columns= in Python), such as txyp_",
                         evf_role_name((evf_role)__builtin_ctz(names->repeated)));
-    return named ? EVF_OK : places_from_content(names, sample, places, err);
+    if (!named)
+        EVF_TRY(places_from_content(names, sample, places, err));
+    return heed_names(names, places, err);
+}
+
+/* A line without known names counts if it has a word for each column. */
+static column_names find_names(const evf_text_preamble *preamble, const row_sample *sample, char separator) {
+    if (preamble->header_roles)
+        return read_header(preamble->header);
+    const column_names names = name_columns(preamble->title, separator);
+    return names.column_count == sample->column_count ? names : (column_names){0};
+}
+
+static evf_time_unit unit_in_names(const column_names *names, size_t column_count, size_t place) {
+    /* Among other words, as in a comment, places say nothing. */
+    if (names->column_count != column_count && !(names->roles & EVF_COLUMN_T))
+        return EVF_TIME_AUTO;
+    const evf_column_name name = names->texts[names->column_count == column_count ? place : names->places[EVF_ROLE_T]];
+    evf_time_unit unit = EVF_TIME_AUTO;
+    evf_column_hint(name.text, name.length, &unit);
+    return unit;
 }
 
 static void note_gap(evf_text row, evf_text_layout *layout) {
@@ -335,11 +363,10 @@ static void note_gap(evf_text row, evf_text_layout *layout) {
 
 static evf_status lay_out(evf_text rows, const evf_text_preamble *preamble,
                           const evf_open_options *options, row_sample *sample,
-                          evf_text_layout *layout, bool *doubtful_unit, evf_error *err) {
+                          evf_text_layout *layout, evf_error *err) {
     *layout = (evf_text_layout){.separator = evf_text_find_separator(rows)};
     sample_rows(rows, preamble->line_count, layout->separator, sample);
-    const column_names names =
-        preamble->header_roles ? read_header(preamble->header) : (column_names){0};
+    const column_names names = find_names(preamble, sample, layout->separator);
     size_t places[EVF_ROLES];
     EVF_TRY(place_columns(preamble, &names, sample, preamble->has_rows ? options->columns : NULL,
                           layout, places, err));
@@ -349,7 +376,7 @@ static evf_status lay_out(evf_text rows, const evf_text_preamble *preamble,
         layout->roles[places[role]] = role;
         layout->filled_columns = EVF_MAX(layout->filled_columns, places[role] + 1);
     }
-    const evf_time_unit stated = options->time_unit ? options->time_unit : names.unit;
+    const evf_time_unit stated = options->time_unit ? options->time_unit : unit_in_names(&names, layout->column_count, places[EVF_ROLE_T]);
     const bool decimal = sample->decimal_columns >> places[EVF_ROLE_T] & 1;
     layout->unit = evf_time_unit_of(stated, decimal);
     if (decimal && !(sample->ungrouped_columns >> places[EVF_ROLE_T] & 1) &&
@@ -358,31 +385,23 @@ static evf_status lay_out(evf_text rows, const evf_text_preamble *preamble,
                         "the times may have decimals or thousands separators; give --time-unit s "
                         "(time_unit= in Python) for decimals, or save the file without separators");
     layout->time_shift = 3 * ((int)EVF_TIME_MICROSECONDS - (int)layout->unit);
+    layout->unit_is_guess = !stated;
     layout->whole_time = !stated && !decimal;
     layout->mark = sample->mark;
     if (preamble->has_rows)
         note_gap(sample->first_row, layout);
-    *doubtful_unit = !stated && decimal && !(sample->fraction_columns >> places[EVF_ROLE_T] & 1) &&
-                     sample->row_count >= 16;
     return EVF_OK;
 }
 
 evf_status evf_text_find_layout(const char *path, evf_text head, const evf_text_preamble *preamble,
-                                const evf_open_options *options, const evf_context *context,
-                                evf_text_layout *layout, evf_error *err) {
+                                const evf_open_options *options, evf_text_layout *layout, evf_error *err) {
     row_sample *sample = calloc(1, sizeof *sample);
     if (!sample)
         return evf_fail_memory(err);
-    bool doubtful_unit = false;
     const evf_status status = lay_out((evf_text){preamble->rows, head.end}, preamble, options,
-                                      sample, layout, &doubtful_unit, err);
+                                      sample, layout, err);
     free(sample);
     if (status != EVF_OK)
         evf_error_prefix(err, "%s", path);
-    else if (doubtful_unit)
-        evf_warn(context,
-                 "%s: the times are written with decimals, so are read as seconds, but the first "
-                 "ones are all whole; for microseconds give --time-unit us (time_unit= in Python)",
-                 path);
     return status;
 }

@@ -14,6 +14,7 @@ typedef struct {
     evf_text header; /* The line that names most columns, which may be a comment. */
     unsigned header_roles;
     bool header_is_comment;
+    evf_text title; /* The last line before the rows, which may name them in unknown words. */
     uint64_t width;
     uint64_t height;
 } evf_text_preamble;
@@ -25,6 +26,7 @@ typedef struct {
     evf_role roles[EVF_TEXT_MAX_COLUMNS]; /* By column. */
     evf_time_unit unit;
     int time_shift;  /* Microseconds are times * 10^time_shift. */
+    bool unit_is_guess;
     bool whole_time; /* The unit rests on the times being integers, so they all must be. */
     char mark;       /* The decimal point or comma. */
     char gap[2];     /* What stands between fields in the first row, such as ", ". */
@@ -36,9 +38,8 @@ evf_text_preamble evf_text_find_preamble(evf_text head);
 /* The separator of the first of `rows`. */
 char evf_text_find_separator(evf_text rows);
 
-/* Messages and warnings name `path`. */
+/* Messages name `path`. */
 evf_status evf_text_find_layout(const char *path, evf_text head, const evf_text_preamble *preamble,
-                                const evf_open_options *options, const evf_context *context,
-                                evf_text_layout *layout, evf_error *err);
+                                const evf_open_options *options, evf_text_layout *layout, evf_error *err);
 
 #endif

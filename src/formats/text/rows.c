@@ -1,6 +1,7 @@
 #include "formats/text/rows.h"
 
 #include "core/util.h"
+#include "formats/doubts.h"
 
 enum {
     PLAIN_ROW_BYTES = 64
@@ -53,7 +54,17 @@ static evf_status refuse(evf_role role, evf_text field, const char *cause, evf_e
     return evf_fail(err, EVF_CORRUPT, "%s '%s' %s", evf_role_name(role), value.text, cause);
 }
 
-static evf_status parse_field(const evf_text_layout *layout, evf_role role, evf_text field,
+/* Of a number that is not whole, and whose nearest integer is `rounded`. */
+static int64_t floor_of(evf_decimal number, int64_t rounded) {
+    uint64_t magnitude = number.digits;
+    for (int exponent = number.exponent; exponent < 0 && magnitude > 0; exponent++)
+        magnitude /= 10;
+    if (number.exponent > 0 || magnitude >= INT64_MAX)
+        return rounded;
+    return number.negative ? -(int64_t)magnitude - 1 : (int64_t)magnitude;
+}
+
+static evf_status parse_field(const evf_text_layout *layout, const evf_source *source, evf_role role, evf_text field,
                               int64_t *value, evf_error *err) {
     evf_decimal number;
     bool exact = false;
@@ -76,7 +87,17 @@ static evf_status parse_field(const evf_text_layout *layout, evf_role role, evf_
                                            "smaller, give --time-unit (time_unit= in Python)"
                                          : "is too large",
                       err);
-    return exact || role == EVF_ROLE_T ? EVF_OK : refuse(role, field, "is not a whole number", err);
+    if (role == EVF_ROLE_T)
+        return EVF_OK;
+    /* 1,024 or 1.024 may be a thousand and more. */
+    if (!exact && evf_decimal_may_be_grouped(number, layout->separator))
+        return refuse(role, field, "may have decimals or a thousands separator; save the file without separators", err);
+    *value = exact ? *value : floor_of(number, *value);
+    if (source->divider > 1)
+        exact &= evf_divide_coordinate(value, source->divider);
+    if (!exact)
+        evf_source_note(source, EVF_FOUND_FRACTIONS);
+    return EVF_OK;
 }
 
 static void fit_coordinates(evf_cursor *cursor, int64_t *x, int64_t *y) {
@@ -108,8 +129,9 @@ evf_status evf_text_parse_row(const evf_text_layout *layout, evf_text line, evf_
     for (size_t column = 0; column < layout->filled_columns; column++) {
         const evf_role role = layout->roles[column];
         if (role != EVF_ROLE_NONE)
-            EVF_TRY(parse_field(layout, role, fields.items[column], &values[role], err));
+            EVF_TRY(parse_field(layout, cursor->source, role, fields.items[column], &values[role], err));
     }
+    cursor->polarities |= 1U << (1 + values[EVF_ROLE_P]);
     fit_coordinates(cursor, &values[EVF_ROLE_X], &values[EVF_ROLE_Y]);
     if (out->t)
         out->t[index] = values[EVF_ROLE_T];

@@ -16,6 +16,8 @@ enum {
     HEAD_CHARACTERS = 256 << 10,
     /* Stays in a core's cache between the copy from the system and the parse. */
     STRETCH = 512 << 10,
+    /* The rows of a sample whose polarities are noted as they are written. */
+    POLARITY_ROWS = 512,
 
     FIRST_LINE = 0 /* In a block's state. */
 };
@@ -101,7 +103,7 @@ static evf_status check_preamble(evf_source *source, const evf_text_preamble *pr
     return EVF_OK;
 }
 
-static evf_status read_head(evf_source *source, const evf_context *context, text_buffer *buffer,
+static evf_status read_head(evf_source *source, text_buffer *buffer,
                             evf_error *err) {
     text_state *state = source->state;
     uint8_t mark[3];
@@ -122,7 +124,7 @@ static evf_status read_head(evf_source *source, const evf_context *context, text
     state->preamble_lines = preamble.line_count;
     if (preamble.has_rows)
         source->format = format_of(evf_text_find_separator((evf_text){preamble.rows, head.end}));
-    return evf_text_find_layout(source->file.path, head, &preamble, &source->options, context,
+    return evf_text_find_layout(source->file.path, head, &preamble, &source->options,
                                 &state->layout, err);
 }
 
@@ -151,6 +153,8 @@ static evf_status drop_cut_row(const evf_source *source, const evf_context *cont
 
 static void describe(evf_source *source) {
     const evf_text_layout *layout = &((const text_state *)source->state)->layout;
+    source->takes = EVF_TAKES_COLUMNS | EVF_TAKES_UNITS;
+    source->guessed_unit = layout->unit_is_guess ? layout->unit : EVF_TIME_AUTO;
     char order[EVF_TEXT_MAX_COLUMNS + 1] = {0};
     for (size_t column = 0; column < layout->column_count; column++)
         order[column] = "txyp_"[layout->roles[column]];
@@ -166,7 +170,7 @@ static evf_status text_open(evf_source *source, const evf_context *context, evf_
     if (!source->state)
         return evf_fail_memory(err);
     text_buffer buffer = {0};
-    evf_status status = read_head(source, context, &buffer, err);
+    evf_status status = read_head(source, &buffer, err);
     if (status == EVF_OK)
         status = drop_cut_row(source, context, &buffer, err);
     if (status == EVF_OK)
@@ -248,8 +252,13 @@ static evf_status text_read_block(evf_cursor *cursor, const evf_block *block, co
     evf_text rest;
     EVF_TRY(load(source, block->offset, block->offset + block->size, cursor->scratch, &rest, err));
     uint64_t skipped = 0;
-    for (size_t index = 0;
-         (index = EVF_KERNEL(evf_text_parse_plain)(layout, &rest, out, index)) < out->count;) {
+    /* The quick parser neither divides nor tells a polarity of 0 from one of -1. */
+    const bool is_plain = source->divider <= 1;
+    for (size_t index = 0; index < out->count;) {
+        if (is_plain && !(cursor->is_sampling && index < POLARITY_ROWS))
+            index = EVF_KERNEL(evf_text_parse_plain)(layout, &rest, out, index);
+        if (index == out->count)
+            break;
         if (rest.start >= rest.end)
             return evf_fail(err, EVF_CORRUPT, "%s: the file changed while it was open",
                             source->file.path);
@@ -272,4 +281,4 @@ const evf_source_ops evf_text_source = {.probe = text_probe,
                                         .close = text_close,
                                         .free_scratch = text_free_scratch,
                                         .scan = text_scan,
-                                        .read_block = text_read_block};
+                                        .read_block = text_read_block, .reads_block_starts = true};

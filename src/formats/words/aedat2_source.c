@@ -9,7 +9,10 @@
 enum {
     /* jAER puts all its preferences in the header, which then takes some hundreds of KB. */
     MAX_HEADER_BYTES = 4 << 20,
-    SAMPLE_BYTES = 1 << 16
+    SAMPLE_BYTES = 1 << 16,
+    /* jAER's rigs number their cameras in these bits of an event's address. */
+    DAVIS_CAMERA_BITS = 15,
+    DVS128_CAMERA_SHIFT = 15
 };
 
 /* Version 1 is claimed too, so that `open` can name it. */
@@ -57,16 +60,59 @@ static evf_chars skip_header(evf_chars *rest, bool *is_open) {
     return chip;
 }
 
-/* DVS128 addresses have 16 bits, which may be sign-extended; a DAVIS keeps the row above them. */
-static const evf_word_codec *codec_by_addresses(evf_chars data) {
-    for (size_t at = 0; at + 8 <= EVF_MIN(data.size, (size_t)SAMPLE_BYTES); at += 8)
-        if (evf_load16(data.text + at) != 0 && evf_load16(data.text + at) != UINT16_MAX)
-            return &evf_davis_codec;
-    return &evf_dvs128_codec;
+typedef struct {
+    const evf_word_codec *codec;
+    const char *name;
+    uint32_t width; /* 0 where sensors of several sizes share the layout. */
+    uint32_t height;
+} address_layout;
+
+static const address_layout dvs128 = {&evf_dvs128_codec, "DVS128", 128, 128};
+static const address_layout dvs640 = {&evf_dvs640_codec, "DVS640", 640, 480};
+static const address_layout davis = {&evf_davis_codec, "DAVIS", 0, 0};
+
+static size_t sample_count(evf_chars data) {
+    return EVF_MIN(data.size, (size_t)SAMPLE_BYTES) / 8;
 }
 
-static evf_status choose_codec(evf_source *source, evf_chars chip, evf_chars data,
-                               evf_word_format *format, evf_error *err) {
+static uint32_t address_at(evf_chars data, size_t index) {
+    return __builtin_bswap32(evf_load32(data.text + 8 * index));
+}
+
+/* DVS128 addresses have 16 bits, which may be sign-extended, and v2e's DVS640 20. A DAVIS keeps
+ * the row above those, and leaves the lowest bits of an event alone. */
+static const address_layout *layout_by_addresses(evf_chars data, const evf_open_options *options) {
+    uint32_t bits = 0;
+    for (size_t i = 0; i < sample_count(data); i++) {
+        const uint32_t address = address_at(data, i);
+        bits |= address >> 16 == UINT16_MAX ? address & UINT16_MAX : address;
+    }
+    const bool is_vga = options->width == dvs640.width && options->height == dvs640.height;
+    if (bits >> 20 == 0 && bits & 0x3F0 && (bits >> 16 || is_vga))
+        return &dvs640;
+    return bits >> 16 ? &davis : &dvs128;
+}
+
+static void warn_of_guess(const evf_source *source, const address_layout *layout,
+                          const evf_context *context) {
+    const evf_open_options *options = &source->options;
+    if (!options->width || !options->height)
+        evf_warn(context,
+                 "%s: the header names no chip, so the %s layout is a guess from the addresses, and "
+                 "the file may not be a camera's at all; confirm it with --width and --height "
+                 "(width= and height= in Python). jAER and v2e store the picture turned by 180 "
+                 "degrees, which --mirror-x and --mirror-y undo",
+                 source->file.path, layout->name);
+    else if (layout->width && (options->width > layout->width || options->height > layout->height))
+        evf_warn(context,
+                 "%s: the addresses look like the %s layout, which cannot hold a sensor of %ux%u; "
+                 "check --width and --height (width= and height= in Python)",
+                 source->file.path, layout->name, options->width, options->height);
+}
+
+static evf_status choose_layout(evf_source *source, evf_chars chip, evf_chars data,
+                                const evf_context *context, const address_layout **layout,
+                                evf_error *err) {
     const bool has_size = evf_chars_inivation_size(chip, &source->width, &source->height);
     const bool is_davis = evf_chars_contains(chip, "davis");
     if (chip.text && !has_size && !is_davis && !source->options.width)
@@ -75,30 +121,59 @@ static evf_status choose_codec(evf_source *source, evf_chars chip, evf_chars dat
                         "layout of one, give --width and --height (width= and height= in Python)",
                         source->file.path, EVF_CHARS_ARGUMENTS(chip));
     const bool is_named = is_davis || has_size;
-    format->codec = is_davis ? &evf_davis_codec : &evf_dvs128_codec;
+    *layout = is_davis ? &davis : &dvs128;
     if (!is_named)
-        format->codec = codec_by_addresses(data);
-    snprintf(source->details, sizeof source->details, "AEDAT 2.0, %s layout%s",
-             format->codec == &evf_davis_codec ? "DAVIS" : "DVS128",
-             is_named ? "" : " (told by the addresses)");
+        *layout = layout_by_addresses(data, &source->options);
+    if (!is_named && sample_count(data) > 0)
+        warn_of_guess(source, *layout, context);
+    source->implied_width = (*layout)->width;
+    source->implied_height = (*layout)->height;
+    snprintf(source->details, sizeof source->details,
+             "AEDAT 2.0, %s layout%s; --mirror-x --mirror-y turn the stored picture upright",
+             (*layout)->name, is_named ? "" : " (told by the addresses)");
     return EVF_OK;
 }
 
-static evf_status choose_mirrors(const evf_source *source, evf_word_format *format,
-                                 evf_error *err) {
-    const evf_open_options *options = &source->options;
-    const uint32_t implied = format->codec == &evf_dvs128_codec ? 128 : 0;
-    uint32_t width = source->width ? source->width : options->width;
-    uint32_t height = source->height ? source->height : options->height;
-    width = width ? width : implied;
-    height = height ? height : implied;
-    if ((options->mirror_x && !width) || (options->mirror_y && !height))
+/* A bit for each camera number among the first events of a DAVIS rig. */
+static unsigned davis_cameras(evf_chars data) {
+    unsigned seen = 0;
+    for (size_t i = 0; i < sample_count(data); i++)
+        if (!(address_at(data, i) & (1U << 31 | 1U << 10)))
+            seen |= 1U << (address_at(data, i) & DAVIS_CAMERA_BITS);
+    return seen;
+}
+
+static evf_status choose_camera(const evf_source *source, evf_chars chip, evf_chars data,
+                                const evf_context *context, evf_word_format *format, evf_error *err) {
+    const char *path = source->file.path, *asked = source->options.stream;
+    const bool is_rig = evf_chars_contains(chip, "multi") || evf_chars_contains(chip, "stereo");
+    const bool is_davis = format->codec == davis.codec;
+    const unsigned seen = is_davis ? davis_cameras(data) : is_rig ? 3 : 0;
+    if (!is_rig && __builtin_popcount(seen) < 2)
+        return EVF_OK;
+    char list[64] = "";
+    for (unsigned camera = 0; camera <= DAVIS_CAMERA_BITS; camera++)
+        if (seen >> camera & 1)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%u", list[0] ? ", " : "", camera);
+    if (!asked && is_rig && seen)
         return evf_fail(err, EVF_INVALID,
-                        "%s: the header gives no sensor size to mirror in; give --width and "
-                        "--height (width= and height= in Python)",
-                        source->file.path);
-    format->mirror_width = options->mirror_x ? width : 0;
-    format->mirror_height = options->mirror_y ? height : 0;
+                        "%s: holds several cameras (its first events are of %s); pick one with "
+                        "--stream (stream= in Python)", path, list);
+    if (!asked) {
+        if (seen)
+            evf_warn(context,
+                     "%s: the addresses seem to be of several cameras (%s), which are read as one; "
+                     "pick one with --stream (stream= in Python)", path, list);
+        return EVF_OK;
+    }
+    uint64_t camera = 0;
+    if (!evf_chars_number((evf_chars){asked, strlen(asked)}, is_davis ? DAVIS_CAMERA_BITS : 1, &camera))
+        return evf_fail(err, EVF_INVALID, "%s: has no camera '%s'; it has %s", path, asked, list);
+    if (seen && !(seen >> camera & 1))
+        evf_warn(context, "%s: the first events are of the cameras %s, not of %s; check --stream "
+                 "(stream= in Python)", path, list, asked);
+    format->camera_bits = is_davis ? DAVIS_CAMERA_BITS : 1U << DVS128_CAMERA_SHIFT;
+    format->camera = (uint32_t)camera << (is_davis ? 0 : DVS128_CAMERA_SHIFT);
     return EVF_OK;
 }
 
@@ -117,10 +192,13 @@ static evf_status read_header(evf_source *source, evf_chars head, const evf_cont
                         path);
     if (is_open)
         evf_warn(context, "%s: truncated: cut off within the header, so there are no events", path);
-    evf_word_format format = {0};
-    EVF_TRY(choose_codec(source, chip, rest, &format, err));
-    EVF_TRY(choose_mirrors(source, &format, err));
-    return evf_word_source_start(source, &format, head.size - rest.size, err);
+    const address_layout *layout = NULL;
+    EVF_TRY(choose_layout(source, chip, rest, context, &layout, err));
+    evf_word_format format = {.codec = layout->codec};
+    EVF_TRY(choose_camera(source, chip, rest, context, &format, err));
+    EVF_TRY(evf_word_source_start(source, &format, head.size - rest.size, err));
+    source->takes = format.camera_bits ? EVF_TAKES_STREAM : 0;
+    return EVF_OK;
 }
 
 static evf_status open_file(evf_source *source, const evf_context *context, evf_error *err) {

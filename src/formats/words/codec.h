@@ -63,8 +63,9 @@ typedef struct {
     const evf_word_codec *codec;
     int64_t time_offset;
     bool shift_time;
-    uint32_t mirror_width; /* AEDAT 2.0; 0 leaves the axis as it is stored. */
-    uint32_t mirror_height;
+    /* AEDAT 2.0: of several cameras, the one whose addresses have `camera` in these bits. */
+    uint32_t camera_bits;
+    uint32_t camera;
 } evf_word_format;
 
 /* Needs all four columns, and returns the words that it consumed. */
@@ -97,7 +98,7 @@ struct evf_word_codec {
 
 extern const evf_word_codec evf_evt2_codec, evf_evt21_little_codec, evf_evt21_legacy_codec,
     evf_evt3_codec, evf_dat1_codec, evf_dat2_codec, evf_dat_trigger_codec, evf_dvs128_codec,
-    evf_davis_codec, evf_nmnist_codec;
+    evf_davis_codec, evf_dvs640_codec, evf_nmnist_codec;
 
 static inline evf_word_state evf_words_start(const evf_word_format *format) {
     return (evf_word_state){.epoch = (uint64_t)format->time_offset};

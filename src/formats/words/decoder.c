@@ -3,6 +3,8 @@
 
 #include "core/memory.h"
 #include "evflux/decode.h"
+#include "formats/blocks.h"
+#include "formats/doubts.h"
 #include "formats/words/header.h"
 
 #define STREAM_NAME "event stream"
@@ -21,6 +23,8 @@ struct evf_decoder {
     size_t head_size;
     evf_header_search search;
     evf_header header;
+    evf_orientation orientation;
+    uint64_t lost; /* Events beyond the sensor, which have no mirror image. */
 
     evf_word_state state;
     uint64_t position; /* In the stream, of the next whole word. */
@@ -37,7 +41,9 @@ evf_status evf_decoder_create(const evf_open_options *options, evf_decoder **dec
     if ((unsigned)copy.format > EVF_FORMAT_DAT)
         return evf_fail(err, EVF_INVALID,
                         "only EVT2, EVT2.1, EVT3 and DAT can be decoded as they arrive");
-    copy.stream = copy.columns = NULL;
+    /* Only that they were given matters, and the caller's strings may not last. */
+    copy.stream = copy.stream && *copy.stream ? "given" : NULL;
+    copy.columns = copy.columns && *copy.columns ? "given" : NULL;
     evf_decoder *self = calloc(1, sizeof *self);
     uint8_t *head = malloc(EVF_HEADER_WINDOW);
     if (!self || !head) {
@@ -116,7 +122,12 @@ static evf_status decode_bytes(evf_decoder *self, const uint8_t *bytes, size_t s
 static evf_status end_header(evf_decoder *self, evf_error *err) {
     EVF_TRY(evf_header_parse(self->head, self->head_size, &self->options, EVF_FORMAT_AUTO,
                              STREAM_NAME, &self->header, err));
-    const size_t offset = self->header.data_offset;
+    const evf_header *header = &self->header;
+    EVF_TRY(evf_orientation_choose(&self->options,
+                                   header->width ? header->width : self->options.width,
+                                   header->height ? header->height : self->options.height,
+                                   STREAM_NAME, &self->orientation, err));
+    const size_t offset = header->data_offset;
     self->state = evf_words_start(&self->header.words);
     self->position = offset;
     EVF_TRY(decode_bytes(self, self->head + offset, self->head_size - offset, err));
@@ -155,6 +166,10 @@ static evf_status end_call(evf_decoder *self, evf_status status, evf_events *eve
                            evf_error *err) {
     if (status != EVF_OK)
         return begin_call(self, events, err);
+    const uint64_t lost = evf_orientation_apply(&self->orientation, &self->out.events);
+    if (lost > 0)
+        evf_events_drop_lost(&self->out.events);
+    self->lost += lost;
     *events = self->out.events;
     return EVF_OK;
 }
@@ -172,11 +187,14 @@ evf_status evf_decoder_finish(evf_decoder *decoder, const evf_context *context, 
     evf_status status = EVF_OK;
     if (decoder->head && decoder->head_size > 0)
         status = end_header(decoder, &decoder->failure);
-    if (status == EVF_OK) {
-        evf_header_warn(&decoder->header, STREAM_NAME, context);
-        evf_words_warn(context, STREAM_NAME, decoder->out.dropped, decoder->partial_size);
-    }
-    return end_call(decoder, status, events, err);
+    EVF_TRY(end_call(decoder, status, events, err));
+    const evf_header *header = &decoder->header;
+    evf_header_warn(header, STREAM_NAME, context);
+    evf_words_warn(context, STREAM_NAME, decoder->out.dropped, decoder->partial_size);
+    evf_warn_lost(STREAM_NAME, context, decoder->lost);
+    evf_doubt_options(&decoder->options, evf_header_takes(header), header->width, header->height,
+                      STREAM_NAME, context);
+    return EVF_OK;
 }
 
 const evf_trigger *evf_decoder_triggers(const evf_decoder *decoder, size_t *count) {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "formats/source.h"
 #include "formats/words/chars.h"
 #include "formats/words/kernel.h"
 
@@ -117,9 +118,12 @@ static header_keys read_keys(const uint8_t *bytes, size_t size) {
     evf_header_is_settled(&search, bytes, size);
     header_keys keys = {.size = search.size};
     for (evf_chars rest = {(const char *)bytes, search.size}; rest.size > 0;) {
-        evf_chars line = evf_chars_split(&rest, '\n');
-        const evf_chars key = split_key(&line);
-        store_key(&keys, key, line);
+        /* Some writers end a line with NUL. */
+        for (evf_chars lines = evf_chars_split(&rest, '\n'); lines.size > 0;) {
+            evf_chars line = evf_chars_split(&lines, '\0');
+            const evf_chars key = split_key(&line);
+            store_key(&keys, key, line);
+        }
     }
     /* Header text may run up to the end of the stream, or of the window. */
     const evf_chars open_line = {(const char *)bytes + search.size, search.searched - search.size};
@@ -354,6 +358,18 @@ static evf_status choose_format(const header_keys *keys, evf_format shown, evf_f
     return EVF_OK;
 }
 
+static bool has_two_cameras(const uint8_t *words, size_t size) {
+    enum {
+        SAMPLE_WORDS = 4096,
+        ENOUGH_ROWS = 64
+    };
+    const size_t count = EVF_MIN(size / 2, (size_t)SAMPLE_WORDS);
+    size_t rows[2] = {0};
+    for (size_t i = 0; i < count; i++)
+        rows[words[2 * i + 1] >> 3 & 1] += words[2 * i + 1] >> 4 == EVT3_ADDR_Y;
+    return EVF_MIN(rows[0], rows[1]) >= EVF_MAX((size_t)ENOUGH_ROWS, count / 24);
+}
+
 evf_status evf_header_parse(const uint8_t *bytes, size_t size, const evf_open_options *options,
                             evf_format fallback, const char *name, evf_header *header,
                             evf_error *err) {
@@ -376,10 +392,21 @@ evf_status evf_header_parse(const uint8_t *bytes, size_t size, const evf_open_op
                                              : describe_raw(&keys, name, header, err));
     if (header->is_cut_off)
         header->data_offset = size;
+    header->has_two_cameras = header->format == EVF_FORMAT_EVT3 &&
+                              has_two_cameras(bytes + header->data_offset, size - header->data_offset);
     return EVF_OK;
+}
+
+unsigned evf_header_takes(const evf_header *header) {
+    return header->format != EVF_FORMAT_DAT ? EVF_TAKES_SHIFT : 0;
 }
 
 void evf_header_warn(const evf_header *header, const char *name, const evf_context *context) {
     if (header->is_cut_off)
         evf_warn(context, "%s: truncated: cut off within the header, so there are no events", name);
+    if (header->has_two_cameras)
+        evf_warn(context,
+                 "%s: holds rows of two cameras, a master and a slave, which are read as one; record "
+                 "each camera to its own file",
+                 name);
 }

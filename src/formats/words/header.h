@@ -28,6 +28,7 @@ typedef struct {
     uint32_t width; /* 0 when the header does not say. */
     uint32_t height;
     bool is_cut_off; /* The stream ends within the header. */
+    bool has_two_cameras; /* EVT3 rows at the start come with and without the slave's mark. */
     char details[96];
 } evf_header;
 
@@ -39,6 +40,9 @@ evf_format evf_header_probe(const uint8_t *bytes, size_t size);
 evf_status evf_header_parse(const uint8_t *bytes, size_t size, const evf_open_options *options,
                             evf_format fallback, const char *name, evf_header *header,
                             evf_error *err);
+
+/* EVF_TAKES_ bits. */
+unsigned evf_header_takes(const evf_header *header);
 
 void evf_header_warn(const evf_header *header, const char *name, const evf_context *context);
 

@@ -30,6 +30,7 @@ static evf_status open_file(evf_source *source, const evf_context *context, evf_
     source->height = header.height;
     snprintf(source->details, sizeof source->details, "%s", header.details);
     EVF_TRY(evf_word_source_start(source, &header.words, header.data_offset, err));
+    source->takes = evf_header_takes(&header);
     if (header.format == EVF_FORMAT_DAT && header.data_offset == 0 && !source->options.format)
         return evf_word_source_check_plausible(source, "DAT", err);
     return EVF_OK;

@@ -92,14 +92,12 @@ static inline uint32_t load_big_endian(const uint8_t *bytes) {
 static inline bool emit_aedat2(const evf_word_format *format, evf_word_state *state,
                                const uint8_t *record, uint32_t x, uint32_t y, uint32_t polarity_bit,
                                evf_word_output *out) {
+    if ((load_big_endian(record) & format->camera_bits) != format->camera) {
+        unwrap(state, load_big_endian(record + 4));
+        return true;
+    }
     if (!evf_word_fits(out, 1))
         return false;
-    x = format->mirror_width ? format->mirror_width - 1 - x : x;
-    y = format->mirror_height ? format->mirror_height - 1 - y : y;
-    if ((x | y) > UINT16_MAX) {
-        x = y = EVF_LOST_COORDINATE;
-        out->lost++;
-    }
     evf_word_emit(out, unwrap(state, load_big_endian(record + 4)), x, y, polarity_bit);
     return true;
 }
@@ -107,9 +105,10 @@ static inline bool emit_aedat2(const evf_word_format *format, evf_word_state *st
 EVF_ALWAYS_INLINE bool step_dvs128(const evf_word_format *format, evf_word_state *state,
                                    const uint8_t *record, evf_word_output *out) {
     const uint32_t address = load_big_endian(record);
-    if (!(address >> 15 & 1))
+    /* A clear bit 0 is brighter, as in jAER, whatever the vendor's page says. */
+    if (!(address & ~format->camera_bits & 0x8000))
         return emit_aedat2(format, state, record, address >> 1 & 127, address >> 8 & 127,
-                           address & 1, out);
+                           ~address & 1, out);
     evf_word_trigger(out, unwrap(state, load_big_endian(record + 4)), 0, true);
     return true;
 }
@@ -130,10 +129,20 @@ EVF_ALWAYS_INLINE bool step_davis(const evf_word_format *format, evf_word_state 
     return true;
 }
 
+/* v2e's layout for 640x480. */
+EVF_ALWAYS_INLINE bool step_dvs640(const evf_word_format *format, evf_word_state *state,
+                                   const uint8_t *record, evf_word_output *out) {
+    const uint32_t address = load_big_endian(record);
+    return emit_aedat2(format, state, record, address >> 1 & 0x3FF, address >> 11 & 0x1FF,
+                       address & 1, out);
+}
+
+EVF_DEFINE_DECODER(decode_dvs640, step_dvs640, 8)
 EVF_DEFINE_DECODER(decode_dvs128, step_dvs128, 8)
 EVF_DEFINE_DECODER(decode_davis, step_davis, 8)
 
 const evf_word_codec evf_dvs128_codec = {TIMED_RECORDS, .decode = decode_dvs128};
+const evf_word_codec evf_dvs640_codec = {TIMED_RECORDS, .decode = decode_dvs640};
 const evf_word_codec evf_davis_codec = {TIMED_RECORDS, .decode = decode_davis};
 
 EVF_ALWAYS_INLINE bool step_nmnist(const evf_word_format *format, evf_word_state *state,

@@ -53,7 +53,8 @@ evf_status evf_word_source_start(evf_source *source, const evf_word_format *form
     *file = (word_file){*format, data_offset, data_offset + words * word_size,
                         (size_t)EVF_MIN(EVF_MAX(words, 1), block_words) * word_size};
     source->state = file;
-    source->coordinates_fit = !format->mirror_width && !format->mirror_height;
+    source->coordinates_fit = true;
+    source->takes = 0;
     return EVF_OK;
 }
 

@@ -1,0 +1,53 @@
+#include "formats/file_version.h"
+
+#include "core/os/system.h"
+#include "core/util.h"
+
+enum {
+    END_BYTES = 1024
+};
+
+bool evf_changed_just_now(const evf_os_info *info) {
+    const evf_os_time now = evf_os_date();
+    const double age = (double)(now.seconds - info->changed.seconds) +
+                       (double)(now.nanoseconds - info->changed.nanoseconds) / 1e9;
+    const double tick = info->changed.nanoseconds ? 0.02 : 2;
+    return age > -tick && age < tick;
+}
+
+static uint64_t hash_ends(const evf_file *file) {
+    uint8_t bytes[2 * END_BYTES];
+    const size_t size = (size_t)EVF_MIN(file->size, (uint64_t)END_BYTES);
+    if (evf_file_read(file, 0, bytes, size, NULL) != EVF_OK ||
+        evf_file_read(file, file->size - size, bytes + size, size, NULL) != EVF_OK)
+        return 0;
+    return evf_hash(bytes, 2 * size, 0);
+}
+
+evf_file_version evf_file_version_of(const evf_file *file) {
+    evf_os_info info;
+    if (evf_os_stat_open(file->fd, &info) != 0 || info.kind != EVF_OS_FILE)
+        return (evf_file_version){0};
+    return (evf_file_version){true, evf_changed_just_now(&info), info.modified, hash_ends(file)};
+}
+
+static bool has_changed(const evf_file_version *version, const evf_file *file) {
+    evf_os_info now;
+    if (!version->is_known || evf_os_stat_open(file->fd, &now) != 0)
+        return false;
+    const bool was_written = now.modified.seconds != version->modified.seconds ||
+                             now.modified.nanoseconds != version->modified.nanoseconds;
+    if (now.size < file->size || (now.size == file->size && was_written))
+        return true;
+    return (now.size > file->size || version->is_fresh) && hash_ends(file) != version->ends;
+}
+
+evf_status evf_file_version_check(const evf_file_version *version, const evf_file *file,
+                                  evf_status status, evf_error *err) {
+    if (status == EVF_INTERRUPTED || !has_changed(version, file))
+        return status;
+    return evf_fail(err, EVF_CORRUPT,
+                    "%s: the file changed while it was open: it was truncated or written again; "
+                    "open it anew",
+                    file->path);
+}

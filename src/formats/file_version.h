@@ -1,0 +1,27 @@
+/* Notices that an open file was written over, so that no read mixes two versions of it. A file
+ * that only grows, as during a recording, is still read up to its size at the opening. */
+#ifndef EVF_FORMATS_FILE_VERSION_H
+#define EVF_FORMATS_FILE_VERSION_H
+
+#include "core/file.h"
+#include "core/os/file.h"
+
+/* Zeroed, it passes every check. */
+typedef struct {
+    bool is_known;
+    bool is_fresh; /* So new that another write may not have moved `modified`. */
+    evf_os_time modified;
+    uint64_t ends; /* A hash of the first and last bytes. */
+} evf_file_version;
+
+evf_file_version evf_file_version_of(const evf_file *file);
+
+/* Returns `status`, that of the reads just made, unless the file has changed: what they gave or
+ * complained of then means nothing. */
+evf_status evf_file_version_check(const evf_file_version *version, const evf_file *file,
+                                  evf_status status, evf_error *err);
+
+/* File times advance in ticks. Within the tick of the last change, one more would not show. */
+bool evf_changed_just_now(const evf_os_info *info);
+
+#endif
