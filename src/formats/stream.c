@@ -3,7 +3,10 @@
  * A sorted stream goes through time in windows. It gathers, in file order, the events from the
  * window's start on; whenever its buffer is full it sorts them, and ends the window early enough
  * to make room. The table then lets it skip the blocks beyond that end, so a nearly sorted file
- * is decoded little more than once, and a shuffled one is slow but takes no more memory. */
+ * is decoded little more than once, and a shuffled one is slow but takes no more memory.
+ *
+ * One stray time stretches a block's bounds over many windows. So the stream remembers the gap that
+ * it last saw in each block's times, and lets a window grow only step by step, so that it fits in. */
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -16,8 +19,16 @@ enum {
     MAX_PIECES = 256,
     /* Per thread and round: enough to outweigh starting the thread. */
     AHEAD_EVENTS = 4 * EVF_BLOCK_EVENTS,
-    BUFFER_EVENTS = 16 * EVF_BLOCK_EVENTS
+    BUFFER_EVENTS = 16 * EVF_BLOCK_EVENTS,
+    WINDOW_GROWTH = 4
 };
+
+/* What a sorted stream has learnt of a block. */
+typedef struct {
+    bool is_visited; /* So that its dropped events count once. */
+    int64_t below;   /* It has no time strictly between these two. */
+    int64_t above;
+} block_notes;
 
 struct evf_stream {
     evf_reader *reader;
@@ -42,7 +53,7 @@ struct evf_stream {
 
     evf_span window;
     bool crowded;  /* The window is one time, with more events than the buffer holds. */
-    bool *visited; /* By block, so that its dropped events count once. */
+    block_notes *notes;
 };
 
 evf_status evf_stream_open(evf_reader *reader, const evf_read_options *options, evf_stream **stream,
@@ -68,7 +79,7 @@ void evf_stream_close(evf_stream *stream) {
         return;
     evf_block_team_release(&stream->team);
     evf_events_free(&stream->buffer);
-    free(stream->visited);
+    free(stream->notes);
     free(stream);
 }
 
@@ -87,7 +98,7 @@ static evf_status start(evf_stream *self, const evf_context *context, const evf_
         evf_reader_table(self->reader, self->has_range || self->sort, context, &self->table, err));
     if (self->has_range && self->span.first <= self->span.last)
         evf_doubt_range(source, self->table, &(evf_time_range){self->span.first, self->span.last + 1}, context);
-    if (self->sort && !(self->visited = calloc(self->table->count + 1, sizeof *self->visited)))
+    if (self->sort && !(self->notes = calloc(self->table->count + 1, sizeof *self->notes)))
         return evf_fail_memory(err);
     return EVF_OK;
 }
@@ -106,20 +117,40 @@ static evf_status read_sequentially(evf_stream *self, const evf_context *context
     return EVF_OK;
 }
 
+static bool window_touches(const evf_stream *self, size_t block) {
+    const block_notes *notes = self->sort ? &self->notes[block] : NULL;
+    return evf_span_touches(self->window, &self->table->blocks[block]) &&
+           !(notes && self->window.first > notes->below && self->window.last < notes->above);
+}
+
 /* The next block that the window touches, or NULL. */
 static const evf_block *peek_block(evf_stream *self) {
     for (; self->next_block < self->table->count; self->next_block++)
-        if (evf_span_touches(self->window, &self->table->blocks[self->next_block]))
+        if (window_touches(self, self->next_block))
             return &self->table->blocks[self->next_block];
     return NULL;
+}
+
+static void note_gap(block_notes *notes, const evf_events *events, int64_t last) {
+    int64_t below = INT64_MIN, above = INT64_MAX;
+    for (size_t i = 0; i < events->count; i++) {
+        if (events->t[i] <= last)
+            below = EVF_MAX(below, events->t[i]);
+        else
+            above = EVF_MIN(above, events->t[i]);
+    }
+    notes->below = below;
+    notes->above = above;
 }
 
 static evf_status decode_piece(void *job, size_t index, evf_block_worker *worker, evf_error *err) {
     evf_stream *self = job;
     evf_piece *piece = &self->pieces[index];
     EVF_TRY(evf_piece_read(worker, self->span, piece, err));
-    if (self->sort && !evf_span_covers(self->window, piece->block))
+    if (self->sort && !evf_span_covers(self->window, piece->block)) {
+        note_gap(&self->notes[piece->block - self->table->blocks], &piece->events, self->window.last);
         evf_events_keep_span(&piece->events, self->window);
+    }
     return EVF_OK;
 }
 
@@ -138,10 +169,10 @@ static evf_status decode_blocks(evf_stream *self, const evf_context *context, ev
     evf_pieces_join(self->pieces, count, out);
     for (size_t i = 0; i < count; i++) {
         const ptrdiff_t block = self->pieces[i].block - self->table->blocks;
-        if (!self->sort || !self->visited[block])
+        if (!self->sort || !self->notes[block].is_visited)
             self->dropped += self->pieces[i].dropped;
         if (self->sort)
-            self->visited[block] = true;
+            self->notes[block].is_visited = true;
     }
     return EVF_OK;
 }
@@ -191,6 +222,14 @@ static evf_status shorten_window(evf_stream *self, const evf_context *context, e
     return EVF_OK;
 }
 
+static evf_span next_window(evf_span window, int64_t last) {
+    const uint64_t length = (uint64_t)window.last - (uint64_t)window.first + 1;
+    const uint64_t left = (uint64_t)last - (uint64_t)window.last;
+    const bool reaches_end = length >= left / WINDOW_GROWTH;
+    return (evf_span){window.last + 1,
+                      reaches_end ? last : (int64_t)((uint64_t)window.last + length * WINDOW_GROWTH)};
+}
+
 /* Fills the empty buffer with the next window, or with part of a crowded one. */
 static evf_status gather_window(evf_stream *self, const evf_context *context, evf_error *err) {
     while (peek_block(self)) {
@@ -202,7 +241,7 @@ static evf_status gather_window(evf_stream *self, const evf_context *context, ev
     }
     self->ended = self->window.last == self->span.last;
     if (!self->ended)
-        self->window = (evf_span){self->window.last + 1, self->span.last};
+        self->window = next_window(self->window, self->span.last);
     self->crowded = false;
     self->next_block = 0;
     return evf_events_sort(&self->buffer, context, err);
