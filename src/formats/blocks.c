@@ -122,7 +122,8 @@ evf_status evf_next_read(evf_cursor *cursor, const evf_context *context, evf_eve
                          size_t room, evf_error *err) {
     const evf_source *source = cursor->source;
     const evf_status status = source->ops->read_next(cursor, context, out, room, err);
-    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
+    EVF_TRY(evf_source_check(source, status, err));
+    evf_source_tell(source, context);
     return orient(cursor, out);
 }
 
@@ -271,7 +272,7 @@ evf_status evf_block_team_run(evf_block_team *team, const evf_context *context, 
     const evf_status status =
         evf_parallel_for(&fixed, evf_divide_up(count, run.per_task), run_blocks, &run, err);
     const evf_source *source = team->source;
-    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
+    EVF_TRY(evf_source_check(source, status, err));
     evf_source_tell(source, context);
     return EVF_OK;
 }

@@ -30,7 +30,8 @@ void evf_warn_dropped(const evf_source *source, const evf_context *context, uint
 evf_status evf_copy_read_options(const evf_read_options *given, evf_read_options *options,
                                  evf_error *err);
 
-/* The formats' three ways of reading, with mirrors and polarity applied. Nothing else calls them. */
+/* The formats' three ways of reading, with mirrors and polarity applied. Nothing else calls them.
+ */
 evf_status evf_rows_read(evf_cursor *cursor, uint64_t first_event, const evf_events *out,
                          evf_error *err);
 evf_status evf_next_read(evf_cursor *cursor, const evf_context *context, evf_events *out,

@@ -187,14 +187,16 @@ typedef struct {
     double fall;
 } column_traits;
 
-static column_traits examine(const double (*rows)[EVF_ROLES], size_t row_count, size_t column, bool with_fractions) {
+static column_traits examine(const double (*rows)[EVF_ROLES], size_t row_count, size_t column,
+                             bool with_fractions) {
     column_traits traits = {0};
     size_t not_polarity = 0, not_coordinate = 0, large = 0;
     for (size_t row = 0; row < row_count; row++) {
         const double value = rows[row][column];
         not_polarity += !(value == 0 || fabs(value) == 1);
-        not_coordinate += with_fractions ? !(fabs(value) <= LIKELY_COORDINATES)
-                                         : !(value >= 0 && value <= UINT16_MAX && value == floor(value));
+        not_coordinate += with_fractions
+                              ? !(fabs(value) <= LIKELY_COORDINATES)
+                              : !(value >= 0 && value <= UINT16_MAX && value == floor(value));
         large += value > LIKELY_COORDINATES;
         const double step = row ? value - rows[row - 1][column] : 0;
         *(step > 0 ? &traits.rise : &traits.fall) += isfinite(step) ? fabs(step) : 0;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/util.h"
+#include "hdf5/file.h"
 
 enum {
     HEAD_BYTES = 64 << 10
@@ -161,11 +162,15 @@ static evf_status recognise(evf_source *source, const uint8_t *head, size_t size
     for (size_t i = 0; i < EVF_COUNT_OF(with_signature); i++)
         if ((source->format = probe(with_signature[i], head, size)))
             return EVF_OK;
+    if (evf_h5_has_far_signature(&source->file, size)) {
+        source->format = EVF_FORMAT_HDF5;
+        return EVF_OK;
+    }
     *confidence = 0.5;
     /* For text that the probe could not follow, the text reader has the better message. */
     if (is_printable(head, size) || has_extension(path, ".txt") || has_extension(path, ".csv"))
         source->format = EVF_FORMAT_TEXT;
-    else if (has_extension(path, ".bin"))
+    else if (has_extension(path, ".bin") || has_extension(path, ".bs2"))
         source->format = EVF_FORMAT_NMNIST;
     else if (has_extension(path, ".dat"))
         source->format = EVF_FORMAT_DAT;

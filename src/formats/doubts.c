@@ -38,13 +38,15 @@ void evf_doubt_options(const evf_open_options *options, unsigned takes, uint32_t
         const char *name;
         const char *reason;
     } rows[] = {
-        {options->stream && *options->stream, EVF_TAKES_STREAM, "--stream (stream=", "it has one stream"},
-        {options->columns && *options->columns, EVF_TAKES_COLUMNS, "--columns (columns=",
-         "its format or its names fix the columns"},
+        {options->stream && *options->stream, EVF_TAKES_STREAM,
+         "--stream (stream=", "it has one stream"},
+        {options->columns && *options->columns, EVF_TAKES_COLUMNS,
+         "--columns (columns=", "its format or its names fix the columns"},
         {has_other_unit, EVF_TAKES_UNITS, "--time-unit (time_unit=", "its format fixes the unit"},
-        {options->divider > 1, EVF_TAKES_UNITS, "--divider (divider=", "its format holds whole pixels"},
-        {options->shift_time, EVF_TAKES_SHIFT, "--shift-time (shift_time=",
-         "only Prophesee's RAW and HDF5 files are shifted"}};
+        {options->divider > 1, EVF_TAKES_UNITS,
+         "--divider (divider=", "its format holds whole pixels"},
+        {options->shift_time, EVF_TAKES_SHIFT,
+         "--shift-time (shift_time=", "only Prophesee's RAW and HDF5 files are shifted"}};
     for (size_t i = 0; i < EVF_COUNT_OF(rows); i++)
         if (rows[i].is_given && !(takes & rows[i].bit))
             evf_warn(context, "%s: %s in Python) has no effect here, as %s; leave it out", name,
@@ -79,7 +81,8 @@ static evf_events read_end(const sample *self, const evf_block *block, size_t mo
     evf_cursor *cursor = &self->worker->cursor;
     cursor->is_sampling = !is_last;
     evf_events events;
-    if (evf_worker_spare(self->worker, count, is_last ? EVF_COLUMN_T : EVF_COLUMNS_ALL, &events, NULL) != EVF_OK)
+    if (evf_worker_spare(self->worker, count, is_last ? EVF_COLUMN_T : EVF_COLUMNS_ALL, &events,
+                         NULL) != EVF_OK)
         return (evf_events){0};
     const uint64_t first = block->first_event + (is_last ? block->count - count : 0);
     const evf_status status = ops->read_rows ? ops->read_rows(cursor, first, &events, NULL)
@@ -163,7 +166,8 @@ static void doubt_rate(const sample *self) {
                  "%s: the times are read as %s, which gives %.3g events a second over %.6g s, too "
                  "few for a camera; if they are %s, " GIVE_UNIT,
                  path, unit, mean, span, evf_time_unit_name(self->source->guessed_unit + 1));
-    else if (rate > FASTEST_RATE && mean > FASTEST_RATE && self->table->event_count >= SAMPLE_EVENTS)
+    else if (rate > FASTEST_RATE && mean > FASTEST_RATE &&
+             self->table->event_count >= SAMPLE_EVENTS)
         evf_warn(self->context,
                  "%s: the times are read as %s, which gives %.3g events a second, more than any "
                  "camera; if their unit is larger, " GIVE_UNIT,
@@ -177,10 +181,10 @@ static void doubt_times(const sample *self) {
     /* The years 1989 to 2103, a thousand times over. */
     const double typical = middle_time(events->t, events->count);
     if (typical > 0.6e18 && typical < 4.2e18)
-        evf_warn(self->context,
-                 "%s: the times are read as %s, but look like Unix %s; " GIVE_UNIT, path,
-                 evf_time_unit_name(unit), evf_time_unit_name(unit + 1));
-    else if (unit == EVF_TIME_SECONDS && events->count >= FEW_EVENTS / 2 && moves_in(events, 1000000, false))
+        evf_warn(self->context, "%s: the times are read as %s, but look like Unix %s; " GIVE_UNIT,
+                 path, evf_time_unit_name(unit), evf_time_unit_name(unit + 1));
+    else if (unit == EVF_TIME_SECONDS && events->count >= FEW_EVENTS / 2 &&
+             moves_in(events, 1000000, false))
         evf_warn(self->context,
                  "%s: the times are floats or have decimals, so are read as seconds, but the first "
                  "ones are all whole; for microseconds give --time-unit us (time_unit= in Python)",
@@ -209,15 +213,18 @@ static void doubt_coordinates(const sample *self) {
     const uint32_t width = source->width ? source->width : source->options.width;
     const uint32_t height = source->height ? source->height : source->options.height;
     const bool has_size = width && height;
-    const uint32_t right = has_size ? width : LARGEST_SIDE, bottom = has_size ? height : LARGEST_SIDE;
+    const uint32_t right = has_size ? width : LARGEST_SIDE,
+                   bottom = has_size ? height : LARGEST_SIDE;
     const size_t beyond = count_beyond(events, right, bottom);
     if (events->count < FEW_EVENTS || beyond <= events->count / 32)
         return;
     const uint32_t usual = LARGEST_SIDE / 4 * 3; /* Leaves out noise that fills all 16 bits. */
-    const bool may_be_divided = source->takes & EVF_TAKES_UNITS && !source->divider &&
-        beyond > events->count / 2 &&
-        (has_size ? !fit_in(events, 4 * width, 4 * height) && fit_in(events, width * COMMON_DIVIDER, height * COMMON_DIVIDER)
-                  : events->count >= ENOUGH_FOR_A_RATE && fit_in(events, usual * COMMON_DIVIDER, usual * COMMON_DIVIDER));
+    const bool may_be_divided =
+        source->takes & EVF_TAKES_UNITS && !source->divider && beyond > events->count / 2 &&
+        (has_size ? !fit_in(events, 4 * width, 4 * height) &&
+                        fit_in(events, width * COMMON_DIVIDER, height * COMMON_DIVIDER)
+                  : events->count >= ENOUGH_FOR_A_RATE &&
+                        fit_in(events, usual * COMMON_DIVIDER, usual * COMMON_DIVIDER));
     if (has_size && count_beyond(events, bottom, right) == 0)
         evf_warn(self->context,
                  "%s: %zu of the first %zu events lie off the sensor of %ux%u, and none would with "
@@ -282,12 +289,26 @@ void evf_doubt_range(const evf_source *source, const evf_block_table *table,
     const char *mistake = NULL;
     if (range->end <= low && first >= 1 && end > first && start <= last && end <= 2 * last + 1)
         mistake = "these times are microseconds, but look like seconds";
-    else if (range->start % 1000000 == 0 && start / 1e12 >= fmax(first, 1e-3) && start / 1e12 <= last &&
-             start / 1e6 > 100 * last)
+    else if (range->start % 1000000 == 0 && start / 1e12 >= fmax(first, 1e-3) &&
+             start / 1e12 <= last && start / 1e6 > 100 * last)
         mistake = "were microseconds given where seconds belong?";
     if (mistake)
-        evf_warn(context, "%s: the time range misses the events, which run from %" PRId64 " to %" PRId64 " us; %s",
+        evf_warn(context,
+                 "%s: the time range misses the events, which run from %" PRId64 " to %" PRId64
+                 " us; %s",
                  source->file.path, low, high, mistake);
+}
+
+evf_status evf_source_check(const evf_source *source, evf_status status, evf_error *err) {
+    const evf_file_change change = evf_file_change_since(&source->version, &source->file);
+    if (change == EVF_FILE_TOUCHED)
+        evf_source_note(source, EVF_FOUND_TOUCHED);
+    if (change != EVF_FILE_CHANGED || status == EVF_INTERRUPTED)
+        return status;
+    return evf_fail(err, EVF_CORRUPT,
+                    "%s: the file changed while it was open: it was truncated or written again; "
+                    "open it anew",
+                    source->file.path);
 }
 
 void evf_source_note(const evf_source *source, unsigned found) {
@@ -310,6 +331,11 @@ void evf_source_tell(const evf_source *source, const evf_context *context) {
         evf_warn(context,
                  "%s: x and y have fractions of a pixel, which are floored; to round or to keep "
                  "them, scale the coordinates before saving the file",
+                 path);
+    if (fresh & EVF_FOUND_TOUCHED)
+        evf_warn(context,
+                 "%s: the file was written to while it was open, though its size and its ends are "
+                 "the same; if its events have changed, open it anew",
                  path);
     if (fresh & EVF_FOUND_WRAPPED)
         evf_warn(context,

@@ -18,11 +18,16 @@ bool evf_has_doubts(const evf_source *source);
 evf_status evf_doubt_events(const evf_source *source, const evf_block_table *table,
                             const evf_context *context, evf_error *err);
 
-/* Of a range that misses the recording, but would meet it in another unit. Needs the table's times. */
+/* Of a range that misses the recording, but would meet it in another unit. Needs the table's times.
+ */
 void evf_doubt_range(const evf_source *source, const evf_block_table *table,
                      const evf_time_range *range, const evf_context *context);
 
-/* Notes that stored coordinates were no whole pixels; EVF_FOUND_ bits. Any thread. */
+/* Returns `status`, that of the reads just made, unless the file has changed since it was opened:
+ * what they gave or complained of then means nothing. */
+evf_status evf_source_check(const evf_source *source, evf_status status, evf_error *err);
+
+/* Notes what a read has met, as EVF_FOUND_ bits. Any thread. */
 void evf_source_note(const evf_source *source, unsigned found);
 /* Warns of what has been noted, once for each reader. */
 void evf_source_tell(const evf_source *source, const evf_context *context);

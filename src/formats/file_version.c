@@ -31,23 +31,14 @@ evf_file_version evf_file_version_of(const evf_file *file) {
     return (evf_file_version){true, evf_changed_just_now(&info), info.modified, hash_ends(file)};
 }
 
-static bool has_changed(const evf_file_version *version, const evf_file *file) {
+evf_file_change evf_file_change_since(const evf_file_version *version, const evf_file *file) {
     evf_os_info now;
     if (!version->is_known || evf_os_stat_open(file->fd, &now) != 0)
-        return false;
+        return EVF_FILE_SAME;
     const bool was_written = now.modified.seconds != version->modified.seconds ||
                              now.modified.nanoseconds != version->modified.nanoseconds;
-    if (now.size < file->size || (now.size == file->size && was_written))
-        return true;
-    return (now.size > file->size || version->is_fresh) && hash_ends(file) != version->ends;
-}
-
-evf_status evf_file_version_check(const evf_file_version *version, const evf_file *file,
-                                  evf_status status, evf_error *err) {
-    if (status == EVF_INTERRUPTED || !has_changed(version, file))
-        return status;
-    return evf_fail(err, EVF_CORRUPT,
-                    "%s: the file changed while it was open: it was truncated or written again; "
-                    "open it anew",
-                    file->path);
+    const bool may_differ = was_written || now.size != file->size || version->is_fresh;
+    if (now.size < file->size || (may_differ && hash_ends(file) != version->ends))
+        return EVF_FILE_CHANGED;
+    return was_written && now.size == file->size ? EVF_FILE_TOUCHED : EVF_FILE_SAME;
 }

@@ -16,10 +16,13 @@ typedef struct {
 
 evf_file_version evf_file_version_of(const evf_file *file);
 
-/* Returns `status`, that of the reads just made, unless the file has changed: what they gave or
- * complained of then means nothing. */
-evf_status evf_file_version_check(const evf_file_version *version, const evf_file *file,
-                                  evf_status status, evf_error *err);
+typedef enum {
+    EVF_FILE_SAME,
+    EVF_FILE_TOUCHED, /* Written, but its size and both its ends are as they were. */
+    EVF_FILE_CHANGED
+} evf_file_change;
+
+evf_file_change evf_file_change_since(const evf_file_version *version, const evf_file *file);
 
 /* File times advance in ticks. Within the tick of the last change, one more would not show. */
 bool evf_changed_just_now(const evf_os_info *info);

@@ -22,6 +22,7 @@ typedef struct {
     size_t candidates;
     evf_hdf5_layout layout; /* The first of them. */
     size_t matrix_width;
+    uint64_t identity;
     char names[1024];
 } search;
 
@@ -93,7 +94,11 @@ static void rank_candidates(search *self) {
         if (found == NO_EVENTS || found < self->best)
             continue;
         const bool is_asked_for = self->options->stream && strcmp(layout.path, self->root) == 0;
+        if (found == self->best && !is_asked_for && info->identity &&
+            info->identity == self->identity)
+            continue; /* A link to the same events. */
         if (found > self->best || is_asked_for) {
+            self->identity = info->identity;
             self->best = found;
             self->layout = layout;
             self->matrix_width = info->shape[1];

@@ -238,7 +238,9 @@ static evf_status open_source(evf_source *source, const evf_context *context, ev
     source->format = self->is_ecf ? EVF_FORMAT_HDF5_ECF : EVF_FORMAT_HDF5;
     evf_records_describe(&self->records, source);
     source->takes |= self->layout.form == EVF_HDF5_MATRIX ? EVF_TAKES_COLUMNS : 0U;
-    source->takes |= self->layout.form == EVF_HDF5_COMPOUND || self->records.time_offset != 0 ? EVF_TAKES_SHIFT : 0U;
+    source->takes |= self->layout.form == EVF_HDF5_COMPOUND || self->records.time_offset != 0
+                         ? EVF_TAKES_SHIFT
+                         : 0U;
     if (self->is_ecf && !source->options.time_unit) { /* The codec fixes the units. */
         source->takes &= ~(unsigned)EVF_TAKES_UNITS;
         source->guessed_unit = EVF_TIME_AUTO;

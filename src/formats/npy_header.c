@@ -111,12 +111,21 @@ static evf_status scan_field(scanner *text, const char *name, evf_npy_array *arr
     return EVF_OK;
 }
 
+/* A name, or (title, name). */
+static bool scan_name(scanner *text, char name[EVF_NPY_MAX_NAME]) {
+    if (!accept_word(text, "("))
+        return scan_string(text, name);
+    char title[EVF_NPY_MAX_NAME];
+    return scan_string(text, title) && accept_word(text, ",") && scan_string(text, name) &&
+           !goes_on(text, ")");
+}
+
 static evf_status scan_dtype(scanner *text, evf_npy_array *array, evf_error *err) {
     if (!accept_word(text, "["))
         return scan_field(text, "", array, err);
     while (goes_on(text, "]")) {
         char name[EVF_NPY_MAX_NAME];
-        if (!accept_word(text, "(") || !scan_string(text, name) || !accept_word(text, ","))
+        if (!accept_word(text, "(") || !scan_name(text, name) || !accept_word(text, ","))
             return malformed(err);
         EVF_TRY(scan_field(text, name, array, err));
         if (goes_on(text, ")"))

@@ -151,7 +151,8 @@ static evf_status bind_table(const evf_source *source, npy_state *self,
     for (evf_role role = EVF_ROLE_T; role < EVF_ROLE_NONE; role++)
         EVF_TRY(bind_column(self, role, 0, header, places[role], err));
     for (size_t role = 0; self->takes_order && is_structured(header) && role < EVF_ROLES; role++)
-        memcpy(self->field_names[role], header->array.fields[places[role]].name, sizeof self->field_names[role]);
+        memcpy(self->field_names[role], header->array.fields[places[role]].name,
+               sizeof self->field_names[role]);
     return count_rows(self, &self->arrays[0], header, err);
 }
 
@@ -300,7 +301,8 @@ static evf_status order_columns(const evf_source *source, npy_state *self, evf_e
         EVF_TRY(evf_records_tell_columns(&self->records, source, places, err));
     evf_column_name names[EVF_ROLES];
     for (size_t role = 0; role < EVF_ROLES; role++)
-        names[role] = (evf_column_name){self->field_names[places[role]], strlen(self->field_names[places[role]])};
+        names[role] = (evf_column_name){self->field_names[places[role]],
+                                        strlen(self->field_names[places[role]])};
     evf_column_hint(names[EVF_ROLE_T].text, names[EVF_ROLE_T].length, &self->records.time_unit);
     if (self->needs_telling && evf_columns_heed_names(names, places, err) != EVF_OK) {
         evf_error_prefix(err, "%s", source->file.path);

@@ -32,7 +32,8 @@ static evf_status own_text(const char **text, char **copy, evf_error *err) {
 static evf_status apply_options(evf_reader *reader, const evf_context *context, evf_error *err) {
     evf_source *source = &reader->source;
     const evf_recording_info info = evf_reader_info(reader);
-    EVF_TRY(evf_orientation_choose(&source->options, info.width ? info.width : source->implied_width,
+    EVF_TRY(evf_orientation_choose(&source->options,
+                                   info.width ? info.width : source->implied_width,
                                    info.height ? info.height : source->implied_height,
                                    source->file.path, &source->orientation, err));
     source->coordinates_fit &= !evf_orientation_mirrors(&source->orientation);

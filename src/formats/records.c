@@ -187,7 +187,8 @@ static void divide(const tile *self, evf_role role, int64_t *values) {
     const int64_t divider = source->divider;
     const uint32_t own = role == EVF_ROLE_X ? source->width : source->height;
     const uint32_t given = role == EVF_ROLE_X ? source->options.width : source->options.height;
-    const bool wraps = type.kind == 'u' && type.size == 2 && (own ? own : given) <= UINT16_MAX / divider;
+    const bool wraps =
+        type.kind == 'u' && type.size == 2 && (own ? own : given) <= UINT16_MAX / divider;
     unsigned found = 0;
     for (size_t i = 0; i < self->count; i++) {
         if (wraps && values[i] > UINT16_MAX + 1 - divider) {

@@ -54,7 +54,8 @@ void evf_records_describe(const evf_records *records, evf_source *source);
 
 /* Puts four unnamed columns in the order of their roles, by their content. places[role]
  * says where each was. */
-evf_status evf_records_tell_columns(evf_records *records, const evf_source *source, size_t places[EVF_ROLES], evf_error *err);
+evf_status evf_records_tell_columns(evf_records *records, const evf_source *source,
+                                    size_t places[EVF_ROLES], evf_error *err);
 
 /* The named columns that have a role. Starts zeroed. */
 typedef struct {

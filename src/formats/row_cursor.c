@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/util.h"
 #include "formats/blocks.h"
+#include "formats/doubts.h"
 #include "formats/reader.h"
 
 struct evf_row_cursor {
@@ -74,8 +75,8 @@ static evf_status read_in_block(evf_row_cursor *self, const evf_block *block, si
     return EVF_OK;
 }
 
-static evf_status read_across_blocks(evf_row_cursor *cursor, uint64_t first_event, const evf_events *out,
-                               evf_error *err) {
+static evf_status read_across_blocks(evf_row_cursor *cursor, uint64_t first_event,
+                                     const evf_events *out, evf_error *err) {
     const evf_source *source = cursor->team.source;
     const uint64_t total = cursor->table->event_count;
     if (first_event > total || out->count > total - first_event)
@@ -100,12 +101,13 @@ evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event, con
     if (out->count == 0)
         return status;
     /* Once a block, as callers read a few thousand events at a time. */
-    const evf_block *last = status == EVF_OK ? block_of(cursor->table, first_event + out->count - 1) : NULL;
+    const evf_block *last =
+        status == EVF_OK ? block_of(cursor->table, first_event + out->count - 1) : NULL;
     if (last && last == cursor->checked)
         return EVF_OK;
     const evf_source *source = cursor->team.source;
     cursor->checked = NULL;
-    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
+    EVF_TRY(evf_source_check(source, status, err));
     cursor->checked = last;
     return EVF_OK;
 }

@@ -51,7 +51,8 @@ enum {
 
 enum {
     EVF_FOUND_FRACTIONS = 1,
-    EVF_FOUND_WRAPPED = 2 /* A fraction below 0, in unsigned 16 bits. */
+    EVF_FOUND_WRAPPED = 2, /* A fraction below 0, in unsigned 16 bits. */
+    EVF_FOUND_TOUCHED = 4
 };
 
 /* EVF_FOUND_ bits. */

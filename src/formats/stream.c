@@ -6,7 +6,8 @@
  * is decoded little more than once, and a shuffled one is slow but takes no more memory.
  *
  * One stray time stretches a block's bounds over many windows. So the stream remembers the gap that
- * it last saw in each block's times, and lets a window grow only step by step, so that it fits in. */
+ * it last saw in each block's times, and lets a window grow only step by step, so that it fits in.
+ */
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -52,7 +53,7 @@ struct evf_stream {
     size_t served; /* Of the buffer's events. */
 
     evf_span window;
-    bool crowded;  /* The window is one time, with more events than the buffer holds. */
+    bool crowded; /* The window is one time, with more events than the buffer holds. */
     block_notes *notes;
 };
 
@@ -91,13 +92,15 @@ static evf_status start(evf_stream *self, const evf_context *context, const evf_
     self->columns &= evf_events_columns(batch);
     const unsigned both = EVF_COLUMN_X | EVF_COLUMN_Y;
     self->sequential = source->ops->read_next && context->threads == 1 && !self->has_range &&
-                       !self->sort && !evf_has_doubts(source) && (source->coordinates_fit || (self->columns & both) == both);
+                       !self->sort && !evf_has_doubts(source) &&
+                       (source->coordinates_fit || (self->columns & both) == both);
     if (self->sequential)
         return evf_block_team_grow(&self->team, 1, err);
     EVF_TRY(
         evf_reader_table(self->reader, self->has_range || self->sort, context, &self->table, err));
     if (self->has_range && self->span.first <= self->span.last)
-        evf_doubt_range(source, self->table, &(evf_time_range){self->span.first, self->span.last + 1}, context);
+        evf_doubt_range(source, self->table,
+                        &(evf_time_range){self->span.first, self->span.last + 1}, context);
     if (self->sort && !(self->notes = calloc(self->table->count + 1, sizeof *self->notes)))
         return evf_fail_memory(err);
     return EVF_OK;
@@ -148,7 +151,8 @@ static evf_status decode_piece(void *job, size_t index, evf_block_worker *worker
     evf_piece *piece = &self->pieces[index];
     EVF_TRY(evf_piece_read(worker, self->span, piece, err));
     if (self->sort && !evf_span_covers(self->window, piece->block)) {
-        note_gap(&self->notes[piece->block - self->table->blocks], &piece->events, self->window.last);
+        note_gap(&self->notes[piece->block - self->table->blocks], &piece->events,
+                 self->window.last);
         evf_events_keep_span(&piece->events, self->window);
     }
     return EVF_OK;
@@ -227,7 +231,8 @@ static evf_span next_window(evf_span window, int64_t last) {
     const uint64_t left = (uint64_t)last - (uint64_t)window.last;
     const bool reaches_end = length >= left / WINDOW_GROWTH;
     return (evf_span){window.last + 1,
-                      reaches_end ? last : (int64_t)((uint64_t)window.last + length * WINDOW_GROWTH)};
+                      reaches_end ? last
+                                  : (int64_t)((uint64_t)window.last + length * WINDOW_GROWTH)};
 }
 
 /* Fills the empty buffer with the next window, or with part of a crowded one. */

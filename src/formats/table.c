@@ -53,7 +53,7 @@ static evf_status scan(const evf_source *source, bool want_times, const evf_cont
                                 &taker};
     evf_block_table *table = &stored->table;
     const evf_status status = source->ops->scan(source, want_times, &noting, table, err);
-    EVF_TRY(evf_file_version_check(&source->version, &source->file, status, err));
+    EVF_TRY(evf_source_check(source, status, err));
     table->event_count = 0;
     for (size_t i = 0; i < table->count; i++) {
         table->blocks[i].first_event = table->event_count;

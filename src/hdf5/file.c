@@ -22,6 +22,16 @@ bool evf_h5_has_signature(const uint8_t *head, size_t size) {
     return false;
 }
 
+bool evf_h5_has_far_signature(const evf_file *bytes, size_t size) {
+    uint8_t head[8];
+    for (uint64_t at = 512; at + sizeof head <= bytes->size; at *= 2)
+        if (at + sizeof head > size &&
+            evf_file_read(bytes, at, head, sizeof head, NULL) == EVF_OK &&
+            evf_h5_has_signature(head, sizeof head))
+            return true;
+    return false;
+}
+
 evf_status evf_h5_read_failure(const evf_h5_file *file, evf_error *err) {
     if (file->channel.os_error)
         return evf_fail_os(err, file->channel.os_error, "cannot read");
@@ -192,6 +202,9 @@ static void visit_object(listing *self, hid_t object) {
         if (!evf_h5_describe(object, info) || info->rank < 1 || info->rank > 2 ||
             !info->member_count)
             return;
+        evf_h5_index_spec spec = {0};
+        evf_h5_locate(self->file, object, ".", &spec);
+        info->identity = spec.header;
         self->status =
             evf_reserve(&self->list, &self->capacity, self->count + 1, sizeof *info, self->err);
         if (self->status == EVF_OK)

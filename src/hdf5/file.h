@@ -15,6 +15,7 @@ typedef struct evf_h5_file evf_h5_file;
 /* A dataset's shape and type. */
 typedef struct {
     char path[EVF_H5_MAX_PATH];
+    uint64_t identity; /* The same for two paths to one dataset. Only evf_h5_list sets it. */
     unsigned rank;
     uint64_t shape[EVF_H5_MAX_RANK];
     size_t item_size;
@@ -24,6 +25,8 @@ typedef struct {
 
 /* Whether the signature is at the start, or behind a user block. */
 bool evf_h5_has_signature(const uint8_t *head, size_t size);
+/* The same, behind a user block that the first `size` bytes do not get past. */
+bool evf_h5_has_far_signature(const evf_file *bytes, size_t size);
 
 /* Borrows `bytes`. */
 evf_status evf_h5_open(const evf_file *bytes, evf_h5_file **file, evf_error *err);

@@ -36,11 +36,12 @@ def read(tmp_path):
 
 def test_dvs128_fields_wrap_and_mirrors(read):
     content = aedat2([(5 << 8 | 7 << 1 | 1, 2**32 - 1), (0xFFFF8000, 3), (127 << 8, 4)])
-    events = read(content)
-    assert rows_of(events) == [(2**32 - 1, 7, 5, 1), (2**32 + 4, 0, 127, -1)]
+    with pytest.warns(evflux.DataWarning, match="names no chip"):
+        events = read(content)
+        mirrored = read(content, mirror_x=True, mirror_y=True)
+    assert rows_of(events) == [(2**32 - 1, 7, 5, -1), (2**32 + 4, 0, 127, 1)]
     assert events.triggers.tolist() == [(2**32 + 3, 0, 1)]
     assert events.width is None
-    mirrored = read(content, mirror_x=True, mirror_y=True)
     assert (mirrored.x.tolist(), mirrored.y.tolist()) == ([120, 127], [122, 0])
 
 
@@ -52,7 +53,7 @@ def test_davis_skips_samples_and_its_data_may_start_with_a_hash(read, end):
     events = read(content)
     assert (rows_of(events), events.width, events.height) == ([(10, 345, 140, 1)], 346, 260)
     assert events.triggers.tolist() == [(12, 0, 0)]
-    assert rows_of(read(aedat2(records, end=end))) == rows_of(events)
+    assert rows_of(read(aedat2(records, end=end), width=346, height=260)) == rows_of(events)
 
 
 def test_davis_data_may_start_like_an_empty_comment(read):
@@ -65,7 +66,7 @@ def test_mirroring_drops_what_lies_off_the_sensor(read):
     content = aedat2([(1 << 22 | 239 << 12, 1), (240 << 12, 2)], "DAVIS240C")
     with pytest.warns(Warning, match="dropped 1 event"):
         assert rows_of(read(content, mirror_x=True)) == [(1, 0, 1, -1)]
-    with pytest.raises(evflux.Error, match="no sensor size"):
+    with pytest.raises(evflux.Error, match="no sensor size"), pytest.warns(match="no chip"):
         read(aedat2([(1 << 22, 1)]), mirror_x=True)
 
 

@@ -159,7 +159,7 @@ def test_coordinates_that_do_not_fit_are_dropped(path):
         ("p", "i1", -2, "the polarity is -2"),
         ("p", "i8", 256, "the polarity is 256"),
         ("p", "f4", 0.5, "the polarity is 0.5"),
-        ("x", "f4", 3.5, "x is 3.5"),
+        ("x", "f4", np.inf, "x is inf"),
         ("y", "f8", np.nan, "y is nan"),
         ("t", "f8", np.inf, "a time of inf"),
         ("t", "u8", 1 << 63, "a time of 9.2"),

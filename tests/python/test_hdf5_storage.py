@@ -211,6 +211,7 @@ def test_tensor_files_of_other_writers(tmp_path, test_data, cli, chunks):
     cli("verify", copy, sequence, status=1)
 
 
+@pytest.mark.filterwarnings("ignore:.*written to while it was open")
 def test_no_file_lock_is_taken_or_needed(path):
     with evflux.open(write_columns(path, EVENTS)) as recording, h5py.File(path, "r+"):
         assert_equal(recording.slice(), EVENTS)

@@ -128,7 +128,7 @@ def test_absurd_size(npy, shape):
         (np.zeros(3, [("t", "O")]), "pickled"),
         (np.zeros((2, 4), "c8"), "dtype '<c8'"),
         (np.zeros((2, 3, 4)), "no events"),
-        (np.zeros(3, [(name, "f4") for name in "txyw"]), "not named t, x, y and p"),
+        (np.zeros(3, [(name, "f4") for name in "txyvw"]), "not named t, x, y and p"),
         (np.zeros(3, [(name, "S2") for name in "txyp"]), "text"),
     ],
 )

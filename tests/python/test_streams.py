@@ -37,7 +37,7 @@ def streamed(path, size, **options):
 
 
 @pytest.mark.parametrize("name", RAW_RECORDINGS + OTHER_RECORDINGS)
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*dvs128_v2.*names no chip")
 def test_recordings_have_their_stored_values(test_data, name):
     expected = json.loads((test_data / "recordings/expected.json").read_text())[name]
     path = test_data / "recordings" / name

@@ -57,7 +57,7 @@ REFUSALS = {
     "line 41: x 'abc' is not a number": PLAIN + "1.0 abc 2 1\n",
     "line 1: x 'n/a' is not a number": "0.0 n/a 2 1\n" + PLAIN,
     "line 3: time '#N/A' is not a number": "t,x,y,p\n\n#N/A,1,2,1\n",
-    "line 41: y '2.5' is not a whole number": PLAIN + "1.0 1 2.5 1\n",
+    "line 41: y '1,024' may have decimals or a thousands": PLAIN + "1.0 1 1,024 1\n",
     "line 41: polarity '2' is not 0, 1 or -1": PLAIN + "1.0 1 2 2\n",
     "line 41: '1.0 1 2' has 3 columns, not 4": PLAIN + "1.0 1 2\n",
     "line 2: '0,5,1,2,1' has 5 columns, not 4": "t,x,y,p\n0,5,1,2,1\n",

@@ -146,7 +146,8 @@ static bool note_size_line(evf_text_preamble *preamble, const evf_text_fields *f
 /* faery names its columns "x@346" and "y@260". */
 static void note_size_in_names(evf_text_preamble *preamble, evf_text header) {
     evf_text for_width = header, for_height = header;
-    const uint64_t width = take_number_after(&for_width, "x@"), height = take_number_after(&for_height, "y@");
+    const uint64_t width = take_number_after(&for_width, "x@"),
+                   height = take_number_after(&for_height, "y@");
     if (width && height) {
         preamble->width = width;
         preamble->height = height;
@@ -218,7 +219,7 @@ typedef struct {
     evf_text first_row;
     size_t row_count; /* Of those with four numbers, which are in `values`. */
     double values[SAMPLE_ROWS][EVF_ROLES];
-    uint64_t decimal_columns; /* Bits. */
+    uint64_t decimal_columns;   /* Bits. */
     uint64_t ungrouped_columns; /* With a number that cannot have a thousands separator. */
     char mark;
 } row_sample;
@@ -333,7 +334,8 @@ static evf_status place_columns(const evf_text_preamble *preamble, const column_
 }
 
 /* A line without known names counts if it has a word for each column. */
-static column_names find_names(const evf_text_preamble *preamble, const row_sample *sample, char separator) {
+static column_names find_names(const evf_text_preamble *preamble, const row_sample *sample,
+                               char separator) {
     if (preamble->header_roles)
         return read_header(preamble->header);
     const column_names names = name_columns(preamble->title, separator);
@@ -344,7 +346,8 @@ static evf_time_unit unit_in_names(const column_names *names, size_t column_coun
     /* Among other words, as in a comment, places say nothing. */
     if (names->column_count != column_count && !(names->roles & EVF_COLUMN_T))
         return EVF_TIME_AUTO;
-    const evf_column_name name = names->texts[names->column_count == column_count ? place : names->places[EVF_ROLE_T]];
+    const evf_column_name name =
+        names->texts[names->column_count == column_count ? place : names->places[EVF_ROLE_T]];
     evf_time_unit unit = EVF_TIME_AUTO;
     evf_column_hint(name.text, name.length, &unit);
     return unit;
@@ -376,7 +379,9 @@ static evf_status lay_out(evf_text rows, const evf_text_preamble *preamble,
         layout->roles[places[role]] = role;
         layout->filled_columns = EVF_MAX(layout->filled_columns, places[role] + 1);
     }
-    const evf_time_unit stated = options->time_unit ? options->time_unit : unit_in_names(&names, layout->column_count, places[EVF_ROLE_T]);
+    const evf_time_unit stated =
+        options->time_unit ? options->time_unit
+                           : unit_in_names(&names, layout->column_count, places[EVF_ROLE_T]);
     const bool decimal = sample->decimal_columns >> places[EVF_ROLE_T] & 1;
     layout->unit = evf_time_unit_of(stated, decimal);
     if (decimal && !(sample->ungrouped_columns >> places[EVF_ROLE_T] & 1) &&
@@ -394,12 +399,13 @@ static evf_status lay_out(evf_text rows, const evf_text_preamble *preamble,
 }
 
 evf_status evf_text_find_layout(const char *path, evf_text head, const evf_text_preamble *preamble,
-                                const evf_open_options *options, evf_text_layout *layout, evf_error *err) {
+                                const evf_open_options *options, evf_text_layout *layout,
+                                evf_error *err) {
     row_sample *sample = calloc(1, sizeof *sample);
     if (!sample)
         return evf_fail_memory(err);
-    const evf_status status = lay_out((evf_text){preamble->rows, head.end}, preamble, options,
-                                      sample, layout, err);
+    const evf_status status =
+        lay_out((evf_text){preamble->rows, head.end}, preamble, options, sample, layout, err);
     free(sample);
     if (status != EVF_OK)
         evf_error_prefix(err, "%s", path);

@@ -25,7 +25,7 @@ typedef struct {
     size_t filled_columns;                /* Up to the last one that has a role. */
     evf_role roles[EVF_TEXT_MAX_COLUMNS]; /* By column. */
     evf_time_unit unit;
-    int time_shift;  /* Microseconds are times * 10^time_shift. */
+    int time_shift; /* Microseconds are times * 10^time_shift. */
     bool unit_is_guess;
     bool whole_time; /* The unit rests on the times being integers, so they all must be. */
     char mark;       /* The decimal point or comma. */
@@ -40,6 +40,7 @@ char evf_text_find_separator(evf_text rows);
 
 /* Messages name `path`. */
 evf_status evf_text_find_layout(const char *path, evf_text head, const evf_text_preamble *preamble,
-                                const evf_open_options *options, evf_text_layout *layout, evf_error *err);
+                                const evf_open_options *options, evf_text_layout *layout,
+                                evf_error *err);
 
 #endif

@@ -64,8 +64,8 @@ static int64_t floor_of(evf_decimal number, int64_t rounded) {
     return number.negative ? -(int64_t)magnitude - 1 : (int64_t)magnitude;
 }
 
-static evf_status parse_field(const evf_text_layout *layout, const evf_source *source, evf_role role, evf_text field,
-                              int64_t *value, evf_error *err) {
+static evf_status parse_field(const evf_text_layout *layout, const evf_source *source,
+                              evf_role role, evf_text field, int64_t *value, evf_error *err) {
     evf_decimal number;
     bool exact = false;
     if (role == EVF_ROLE_P) {
@@ -91,7 +91,9 @@ static evf_status parse_field(const evf_text_layout *layout, const evf_source *s
         return EVF_OK;
     /* 1,024 or 1.024 may be a thousand and more. */
     if (!exact && evf_decimal_may_be_grouped(number, layout->separator))
-        return refuse(role, field, "may have decimals or a thousands separator; save the file without separators", err);
+        return refuse(
+            role, field,
+            "may have decimals or a thousands separator; save the file without separators", err);
     *value = exact ? *value : floor_of(number, *value);
     if (source->divider > 1)
         exact &= evf_divide_coordinate(value, source->divider);
@@ -129,7 +131,8 @@ evf_status evf_text_parse_row(const evf_text_layout *layout, evf_text line, evf_
     for (size_t column = 0; column < layout->filled_columns; column++) {
         const evf_role role = layout->roles[column];
         if (role != EVF_ROLE_NONE)
-            EVF_TRY(parse_field(layout, cursor->source, role, fields.items[column], &values[role], err));
+            EVF_TRY(parse_field(layout, cursor->source, role, fields.items[column], &values[role],
+                                err));
     }
     cursor->polarities |= 1U << (1 + values[EVF_ROLE_P]);
     fit_coordinates(cursor, &values[EVF_ROLE_X], &values[EVF_ROLE_Y]);

@@ -103,8 +103,7 @@ static evf_status check_preamble(evf_source *source, const evf_text_preamble *pr
     return EVF_OK;
 }
 
-static evf_status read_head(evf_source *source, text_buffer *buffer,
-                            evf_error *err) {
+static evf_status read_head(evf_source *source, text_buffer *buffer, evf_error *err) {
     text_state *state = source->state;
     uint8_t mark[3];
     const size_t mark_size = EVF_MIN(source->file.size, sizeof mark);
@@ -281,4 +280,5 @@ const evf_source_ops evf_text_source = {.probe = text_probe,
                                         .close = text_close,
                                         .free_scratch = text_free_scratch,
                                         .scan = text_scan,
-                                        .read_block = text_read_block, .reads_block_starts = true};
+                                        .read_block = text_read_block,
+                                        .reads_block_starts = true};

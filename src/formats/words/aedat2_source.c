@@ -97,12 +97,13 @@ static void warn_of_guess(const evf_source *source, const address_layout *layout
                           const evf_context *context) {
     const evf_open_options *options = &source->options;
     if (!options->width || !options->height)
-        evf_warn(context,
-                 "%s: the header names no chip, so the %s layout is a guess from the addresses, and "
-                 "the file may not be a camera's at all; confirm it with --width and --height "
-                 "(width= and height= in Python). jAER and v2e store the picture turned by 180 "
-                 "degrees, which --mirror-x and --mirror-y undo",
-                 source->file.path, layout->name);
+        evf_warn(
+            context,
+            "%s: the header names no chip, so the %s layout is a guess from the addresses, and "
+            "the file may not be a camera's at all; confirm it with --width and --height "
+            "(width= and height= in Python). jAER and v2e store the picture turned by 180 "
+            "degrees, which --mirror-x and --mirror-y undo",
+            source->file.path, layout->name);
     else if (layout->width && (options->width > layout->width || options->height > layout->height))
         evf_warn(context,
                  "%s: the addresses look like the %s layout, which cannot hold a sensor of %ux%u; "
@@ -144,7 +145,8 @@ static unsigned davis_cameras(evf_chars data) {
 }
 
 static evf_status choose_camera(const evf_source *source, evf_chars chip, evf_chars data,
-                                const evf_context *context, evf_word_format *format, evf_error *err) {
+                                const evf_context *context, evf_word_format *format,
+                                evf_error *err) {
     const char *path = source->file.path, *asked = source->options.stream;
     const bool is_rig = evf_chars_contains(chip, "multi") || evf_chars_contains(chip, "stereo");
     const bool is_davis = format->codec == davis.codec;
@@ -154,24 +156,30 @@ static evf_status choose_camera(const evf_source *source, evf_chars chip, evf_ch
     char list[64] = "";
     for (unsigned camera = 0; camera <= DAVIS_CAMERA_BITS; camera++)
         if (seen >> camera & 1)
-            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%u", list[0] ? ", " : "", camera);
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%u", list[0] ? ", " : "",
+                     camera);
     if (!asked && is_rig && seen)
         return evf_fail(err, EVF_INVALID,
                         "%s: holds several cameras (its first events are of %s); pick one with "
-                        "--stream (stream= in Python)", path, list);
+                        "--stream (stream= in Python)",
+                        path, list);
     if (!asked) {
         if (seen)
             evf_warn(context,
                      "%s: the addresses seem to be of several cameras (%s), which are read as one; "
-                     "pick one with --stream (stream= in Python)", path, list);
+                     "pick one with --stream (stream= in Python)",
+                     path, list);
         return EVF_OK;
     }
     uint64_t camera = 0;
-    if (!evf_chars_number((evf_chars){asked, strlen(asked)}, is_davis ? DAVIS_CAMERA_BITS : 1, &camera))
+    if (!evf_chars_number((evf_chars){asked, strlen(asked)}, is_davis ? DAVIS_CAMERA_BITS : 1,
+                          &camera))
         return evf_fail(err, EVF_INVALID, "%s: has no camera '%s'; it has %s", path, asked, list);
     if (seen && !(seen >> camera & 1))
-        evf_warn(context, "%s: the first events are of the cameras %s, not of %s; check --stream "
-                 "(stream= in Python)", path, list, asked);
+        evf_warn(context,
+                 "%s: the first events are of the cameras %s, not of %s; check --stream "
+                 "(stream= in Python)",
+                 path, list, asked);
     format->camera_bits = is_davis ? DAVIS_CAMERA_BITS : 1U << DVS128_CAMERA_SHIFT;
     format->camera = (uint32_t)camera << (is_davis ? 0 : DVS128_CAMERA_SHIFT);
     return EVF_OK;

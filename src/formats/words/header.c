@@ -392,8 +392,9 @@ evf_status evf_header_parse(const uint8_t *bytes, size_t size, const evf_open_op
                                              : describe_raw(&keys, name, header, err));
     if (header->is_cut_off)
         header->data_offset = size;
-    header->has_two_cameras = header->format == EVF_FORMAT_EVT3 &&
-                              has_two_cameras(bytes + header->data_offset, size - header->data_offset);
+    header->has_two_cameras =
+        header->format == EVF_FORMAT_EVT3 &&
+        has_two_cameras(bytes + header->data_offset, size - header->data_offset);
     return EVF_OK;
 }
 
@@ -405,8 +406,9 @@ void evf_header_warn(const evf_header *header, const char *name, const evf_conte
     if (header->is_cut_off)
         evf_warn(context, "%s: truncated: cut off within the header, so there are no events", name);
     if (header->has_two_cameras)
-        evf_warn(context,
-                 "%s: holds rows of two cameras, a master and a slave, which are read as one; record "
-                 "each camera to its own file",
-                 name);
+        evf_warn(
+            context,
+            "%s: holds rows of two cameras, a master and a slave, which are read as one; record "
+            "each camera to its own file",
+            name);
 }

@@ -27,7 +27,7 @@ typedef struct {
     size_t data_offset;
     uint32_t width; /* 0 when the header does not say. */
     uint32_t height;
-    bool is_cut_off; /* The stream ends within the header. */
+    bool is_cut_off;      /* The stream ends within the header. */
     bool has_two_cameras; /* EVT3 rows at the start come with and without the slave's mark. */
     char details[96];
 } evf_header;
