@@ -264,7 +264,7 @@ evf_status evf_doubt_events(const evf_source *source, const evf_block_table *tab
     while (block->count == 0)
         block++;
     self.first = read_end(&self, block, SAMPLE_EVENTS, false);
-    if (self.first.count > 0) {
+    if (self.first.count > 0 && self.first.t && self.first.x && self.first.y) {
         doubt_polarities(&self);
         doubt_coordinates(&self);
         if (source->guessed_unit)

@@ -4,7 +4,9 @@
 #include "core/util.h"
 
 enum {
-    END_BYTES = 1024
+    END_BYTES = 1024,
+    /* libhdf5 marks a file here while a program has it open for writing. */
+    STATUS_BYTES = 48
 };
 
 bool evf_changed_just_now(const evf_os_info *info) {
@@ -21,7 +23,8 @@ static uint64_t hash_ends(const evf_file *file) {
     if (evf_file_read(file, 0, bytes, size, NULL) != EVF_OK ||
         evf_file_read(file, file->size - size, bytes + size, size, NULL) != EVF_OK)
         return 0;
-    return evf_hash(bytes, 2 * size, 0);
+    const size_t skipped = size == END_BYTES ? STATUS_BYTES : 0;
+    return evf_hash(bytes + skipped, 2 * size - skipped, 0);
 }
 
 evf_file_version evf_file_version_of(const evf_file *file) {
