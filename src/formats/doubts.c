@@ -109,7 +109,8 @@ static double typical_rate(const evf_events *events) {
     for (size_t i = 0; i < STRETCHES; i++)
         spans[i] = (double)events->t[(i + 1) * length] - (double)events->t[i * length];
     qsort(spans, STRETCHES, sizeof *spans, compare_doubles);
-    return spans[STRETCHES / 2] > 0 ? (double)length * 1e6 / spans[STRETCHES / 2] : INFINITY;
+    const size_t middle = STRETCHES / 2;
+    return spans[middle] > 0 ? (double)length * 1e6 / spans[middle] : INFINITY;
 }
 
 /* Whether time mostly runs forwards. A rate says nothing about a file in another order. */
