@@ -5,8 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
+
+#ifdef _WIN32
+#include <fcntl.h>
+#else
+#include <sys/mman.h>
+#endif
 
 #include "evflux.h"
 
@@ -32,6 +37,12 @@ typedef struct {
 } fuzz_file;
 
 static inline fuzz_file fuzz_file_of(const uint8_t *data, size_t size) {
+#ifdef _WIN32
+    static unsigned serial;
+    fuzz_file file;
+    snprintf(file.path, sizeof file.path, "fuzz-%d-%u", getpid(), serial++);
+    file.fd = open(file.path, O_RDWR | O_CREAT | O_TRUNC | O_BINARY | O_TEMPORARY, 0600);
+#else
 #ifdef __linux__
     fuzz_file file = {.fd = memfd_create("fuzz", 0)};
 #else
@@ -39,8 +50,9 @@ static inline fuzz_file fuzz_file_of(const uint8_t *data, size_t size) {
     fuzz_file file = {.fd = mkstemp(name)};
     unlink(name);
 #endif
-    FUZZ_CHECK(file.fd >= 0 && write(file.fd, data, size) == (ssize_t)size);
     snprintf(file.path, sizeof file.path, "/dev/fd/%d", file.fd);
+#endif
+    FUZZ_CHECK(file.fd >= 0 && write(file.fd, data, (unsigned)size) == (ssize_t)size);
     return file;
 }
 

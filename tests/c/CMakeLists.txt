@@ -7,3 +7,7 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE evflux_static evflux_cmocka)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
+  target_compile_definitions(test_os PRIVATE EVF_TESTS_UNDER_QEMU)
+endif()

@@ -1,34 +1,11 @@
-/* Scratch files and comparisons for the tests of the reader and the writer. */
+/* Recordings and comparisons for the tests of the reader and the writer. */
 #ifndef EVF_TESTS_READER_SUPPORT_H
 #define EVF_TESTS_READER_SUPPORT_H
 
-#include <ftw.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "support.h"
-
-static char scratch_folder[] = "/tmp/evflux-test-XXXXXX";
-
-/* A group's set-up: the tests run in a new folder, which also holds their cache. */
-static inline int enter_scratch_folder(void **state) {
-    (void)state;
-    return !mkdtemp(scratch_folder) || chdir(scratch_folder) != 0 ||
-           setenv("XDG_CACHE_HOME", scratch_folder, 1) != 0;
-}
-
-static inline int remove_entry(const char *path, const struct stat *status, int kind,
-                               struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
-static inline int remove_scratch_folder(void **state) {
-    (void)state;
-    return nftw(scratch_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
+#include "scratch.h"
 
 static inline void save_events(const char *path, const evf_events *events) {
     evf_error err;

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "codec/blosc_chunk.h"
 #include "codec/blosc_frame.h"
@@ -14,7 +13,7 @@
 #include "core/util.h"
 #include "hdf5/shared_cache.h"
 #include "hdf5/tensor_file.h"
-#include "support.h"
+#include "scratch.h"
 
 enum {
     MAX_BYTES = 40000
@@ -207,8 +206,7 @@ static void check_windows(evf_tensor_reader *reader) {
 static void tensor_file_takes_windows_in_any_order(void **state) {
     (void)state;
     evf_error err;
-    char path[] = "/tmp/evflux-tensor-XXXXXX";
-    close(mkstemp(path));
+    const char *path = "tensor.h5";
     evf_tensor_writer *writer = NULL;
     const evf_context context = {.threads = 4};
     assert_ok(evf_tensor_writer_create(path, &shape, &writer, &err));
@@ -221,7 +219,6 @@ static void tensor_file_takes_windows_in_any_order(void **state) {
     evf_tensor_reader *reader = NULL;
     evf_tensor_shape found;
     assert_ok(evf_tensor_reader_open(path, &reader, &found, &err));
-    unlink(path);
     assert_memory_equal(&found, &shape, offsetof(evf_tensor_shape, is_signed) + 1);
     check_windows(reader);
     char text[7];
@@ -255,5 +252,5 @@ int main(void) {
                                        cmocka_unit_test(threads_decode_a_large_piece_once),
                                        cmocka_unit_test(tensor_file_takes_windows_in_any_order),
                                        cmocka_unit_test(full_disk_is_an_error_to_the_end)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

@@ -1,6 +1,8 @@
 /* Every way of reading, against a plain selection from the events that were written. */
 #include <inttypes.h>
+#ifndef _WIN32
 #include <sys/wait.h>
+#endif
 
 #include "core/parallel.h"
 #include "formats/blocks.h"
@@ -263,6 +265,7 @@ static evf_status slice_task(void *job, size_t index, unsigned worker, evf_error
     return slice_matches(job, &(evf_context){.threads = 1}) ? EVF_OK : EVF_CORRUPT;
 }
 
+#ifndef _WIN32
 /* Polled while the parent builds the table, so the child inherits a build that never ends. */
 static bool fork_and_slice(void *user) {
     shared_slice *job = user;
@@ -275,6 +278,7 @@ static bool fork_and_slice(void *user) {
     }
     return waitpid(child, &job->child_status, 0) != child;
 }
+#endif
 
 static void threads_and_forked_children_share_a_reader(void **state) {
     (void)state;
@@ -289,10 +293,12 @@ static void threads_and_forked_children_share_a_reader(void **state) {
     assert_ok(evf_parallel_for(&(evf_context){.threads = 6}, 12, slice_task, &job, &err));
     evf_reader_close(job.reader);
 
+#ifndef _WIN32
     job.reader = open_reader("shared.csv");
     assert_true(slice_matches(&job, &(evf_context){1, NULL, fork_and_slice, &job}));
     assert_int_equal(job.child_status, 0);
     evf_reader_close(job.reader);
+#endif
     evf_events_free(&job.expected);
     evf_events_free(&all);
 }

@@ -9,7 +9,7 @@
 #include "formats/npy_array.h"
 #include "formats/reader.h"
 #include "formats/records.h"
-#include "support.h"
+#include "scratch.h"
 
 static void numbers_have_their_known_bytes(void **state) {
     (void)state;
@@ -149,8 +149,7 @@ static void padded_records_survive_an_archive(void **state) {
         evf_npy_of_int64(indices, 2)};
     evf_npy_set_int64(&arrays[0], &arrays[0].fields[0], 2, 1234567890123);
     evf_npy_set_double(&arrays[0], &arrays[0].fields[1], 1, -0.75);
-    char path[] = "/tmp/evflux-arrays-XXXXXX";
-    close(mkstemp(path));
+    const char *path = "arrays";
     assert_ok(evf_npz_save(path, (const char *[]){"labels", "indices"}, arrays, 2, &err));
 
     evf_npy_array loaded;
@@ -167,7 +166,6 @@ static void padded_records_survive_an_archive(void **state) {
     assert_ok(evf_npy_save(path, &arrays[1], &err));
     assert_int_equal(truncate(path, 128 + sizeof indices - 1), 0);
     assert_int_equal(evf_npy_load(path, &loaded, &err), EVF_CORRUPT);
-    unlink(path);
 }
 
 static void write_recording(const char *path, evf_format format, const evf_events *events) {
@@ -209,8 +207,7 @@ static void any_rows_of_any_columns_are_read(void **state) {
         all.y[i] = (uint16_t)(i / 5 % 720);
         all.p[i] = random_below(&seed, 2) ? 1 : -1;
     }
-    char path[] = "/tmp/evflux-rows-XXXXXX";
-    close(mkstemp(path));
+    const char *path = "rows";
     for (size_t i = 0; i < EVF_COUNT_OF(formats); i++) {
         write_recording(path, formats[i], &all);
         evf_reader *reader = NULL;
@@ -221,7 +218,6 @@ static void any_rows_of_any_columns_are_read(void **state) {
         evf_reader_close(reader);
         ops->free_scratch(cursor.scratch);
     }
-    unlink(path);
     evf_events_free(&all);
 }
 
@@ -231,5 +227,5 @@ int main(void) {
                                        cmocka_unit_test(wide_coordinates_fold_or_are_lost),
                                        cmocka_unit_test(any_rows_of_any_columns_are_read),
                                        cmocka_unit_test(padded_records_survive_an_archive)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }
