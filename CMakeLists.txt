@@ -11,16 +11,21 @@ option(EVFLUX_WERROR "Treat warnings as errors" OFF)
 option(EVFLUX_STATIC_HDF5 "Link HDF5 into the program where possible, for a quicker start" ON)
 set(EVFLUX_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+# Under add_subdirectory, these are the parent's to decide.
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(evflux_is_top_level ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  # Installed files then find libraries that came from conda, Homebrew or another private prefix.
+  option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Keep the paths of linked libraries when installing" ON)
 endif()
+option(EVFLUX_INSTALL "Add the rules for `cmake --install`" ${evflux_is_top_level})
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# Installed files then find libraries that came from conda, Homebrew or another private prefix.
-option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Keep the paths of linked libraries when installing" ON)
 
 include(CheckCSourceCompiles)
 check_c_source_compiles("
@@ -54,19 +59,16 @@ if(EVFLUX_SANITIZE)
 endif()
 
 include(cmake/dependencies.cmake)
+# Most of the bundled libraries' code is never called.
+if(bundle_prefix)
+  add_link_options($<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
+endif()
 if(EVFLUX_TESTS)
   enable_testing()
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB_RECURSE avx2_sources CONFIGURE_DEPENDS src/*_avx2.c)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_compile_definitions(EVF_HAVE_AVX2)
-  set_source_files_properties(${avx2_sources} PROPERTIES
-                              COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2;-mpopcnt")
-else()
-  list(FILTER library_sources EXCLUDE REGEX "_avx2\\.c$")
-endif()
+include(cmake/vector_levels.cmake)
 
 add_library(evflux_objects OBJECT ${library_sources})
 target_include_directories(evflux_objects PRIVATE include src)
@@ -77,6 +79,17 @@ add_library(evflux_static STATIC $<TARGET_OBJECTS:evflux_objects>)
 set_target_properties(evflux_static PROPERTIES OUTPUT_NAME evflux)
 target_include_directories(evflux_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(evflux_static PUBLIC evflux_dependencies)
+add_library(evflux::static ALIAS evflux_static)
+
+# Hides the symbols of linked archives, which could meet those of h5py's or a program's own. On
+# Windows and macOS a symbol is bound to its library, so they cannot.
+function(evflux_export_only target pattern)
+  if(NOT WIN32 AND NOT APPLE)
+    set(script ${PROJECT_BINARY_DIR}/generated/${target}.map)
+    file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${pattern}; local: *; };\n")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  endif()
+endfunction()
 
 # A wheel holds the binding and the program, both linked to the static library.
 if(NOT SKBUILD)
@@ -86,9 +99,8 @@ if(NOT SKBUILD)
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_include_directories(evflux_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(evflux_shared PRIVATE evflux_dependencies)
-  if(NOT APPLE)
-    target_link_options(evflux_shared PRIVATE LINKER:--exclude-libs,ALL)
-  endif()
+  evflux_export_only(evflux_shared "evf_*")
+  add_library(evflux::evflux ALIAS evflux_shared)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
@@ -106,7 +118,7 @@ target_link_libraries(evflux_cli PRIVATE evflux_static)
 include(cmake/static_hdf5.cmake)
 
 include(python/binding.cmake OPTIONAL)
-if(NOT SKBUILD)
+if(EVFLUX_INSTALL AND NOT SKBUILD)
   include(cmake/install.cmake)
 endif()
 if(EVFLUX_TESTS)

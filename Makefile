@@ -23,7 +23,7 @@ endef
 WITH_PYTHON = -DEVFLUX_PYTHON=ON -DPython_EXECUTABLE="$$(cd "$(VENV)" && pwd)/bin/python"
 RUN_PYTHON = PYTHONPATH="$$(cd "$(BUILD)" && pwd)/python" "$(VENV)/bin/python"
 
-.PHONY: all install demo test lint bench fuzz gpu-check clean
+.PHONY: all install demo test lint bench fuzz gpu-check wheels clean
 .NOTPARALLEL:
 
 all:
@@ -64,6 +64,11 @@ fuzz:
 	scripts/install-packages build fuzz
 	$(call build,$(BUILD)/libfuzzer,-DCMAKE_C_COMPILER=clang -DEVFLUX_FUZZ=ON,fuzz_targets)
 	scripts/fuzz "$(BUILD)/libfuzzer" $(FUZZ_SECONDS) $(ARGS)
+
+wheels:
+	scripts/python-environment "$(BUILD)/wheels/tools" scripts/requirements-wheels.txt
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) "$(BUILD)/wheels/tools/bin/python" scripts/wheels \
+		--work "$(BUILD)/wheels" $(ARGS)
 
 gpu-check:
 	scripts/gpu-check $(ARGS)

@@ -10,6 +10,9 @@ install(TARGETS evflux_shared evflux_static evflux_dependencies EXPORT evflux
 install(TARGETS evflux_cli)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+if(bundle_prefix)
+  install(DIRECTORY ${bundle_prefix}/licences TYPE DOC PATTERN cmocka EXCLUDE)
+endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/evflux)
 install(EXPORT evflux NAMESPACE evflux:: FILE evfluxConfig.cmake DESTINATION ${package_folder})

@@ -2,7 +2,7 @@
 # Debian's shared libhdf5 loads curl and some thirty libraries behind it, which is most of the
 # program's start-up. The libraries always use the shared one: the archive is not built for them.
 string(REGEX REPLACE "\\.so$" ".a" hdf5_archive "${hdf5_LIBRARY}")
-if(NOT EVFLUX_STATIC_HDF5 OR NOT hdf5_archive MATCHES "\\.a$" OR NOT EXISTS "${hdf5_archive}")
+if(NOT EVFLUX_STATIC_HDF5 OR hdf5_archive STREQUAL hdf5_LIBRARY OR NOT EXISTS "${hdf5_archive}")
   return()
 endif()
 find_library(szip_LIBRARY sz)
