@@ -58,6 +58,11 @@ if(EVFLUX_SANITIZE)
   add_link_options(-fsanitize=${EVFLUX_SANITIZE})
 endif()
 
+# As much stack as on Linux.
+if(WIN32)
+  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--stack$<COMMA>8388608>)
+endif()
+
 include(cmake/dependencies.cmake)
 # Most of the bundled libraries' code is never called.
 if(bundle_prefix)
@@ -100,6 +105,9 @@ if(NOT SKBUILD)
   target_include_directories(evflux_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(evflux_shared PRIVATE evflux_dependencies)
   evflux_export_only(evflux_shared "evf_*")
+  if(WIN32)
+    target_compile_definitions(evflux_objects PRIVATE EVF_BUILDING_DLL)
+  endif()
   add_library(evflux::evflux ALIAS evflux_shared)
 endif()
 
@@ -115,6 +123,9 @@ add_executable(evflux_cli ${cli_sources})
 set_target_properties(evflux_cli PROPERTIES OUTPUT_NAME evflux)
 target_include_directories(evflux_cli PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(evflux_cli PRIVATE evflux_static)
+if(WIN32)
+  target_link_libraries(evflux_cli PRIVATE shell32)
+endif()
 include(cmake/static_hdf5.cmake)
 
 include(python/binding.cmake OPTIONAL)

@@ -48,13 +48,14 @@ endfunction()
 
 # evflux reads and filters the chunks itself, so HDF5 handles only metadata.
 bundle(hdf5 FOR size FILES src/*.c INCLUDE src src/H5FDsubfiling
-       EXCEPT "test\\." H5build_settings H5TS H5mpi "H5FD(direct|hdfs|mirror|mpi|ros3|s3comms)"
+       EXCEPT "H5([A-Z]|FS|HF|SM|VL)test" H5build_settings H5TS H5mpi
+              "H5FD(direct|hdfs|mirror|mpi|ros3|s3comms)"
        HEADERS src/*.h src/H5FDsubfiling/*.h LICENCES COPYING COPYING_LBNL_HDF5)
 # Headers take most of the time, so the files of each of its modules are compiled as one. Those
 # named here, and the messages that H5Oshared.h fills in, have private names that would clash.
 set_target_properties(hdf5 PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 get_target_property(files hdf5 SOURCES)
-list(FILTER files EXCLUDE REGEX "/H5(A|EAsblock|FSdbg|FSsection|Omessage|Tprecis|Znbit)\\.c$")
+list(FILTER files EXCLUDE REGEX "/H5(A|EAsblock|FSdbg|FSsection|Omessage|Tprecis|Znbit|.*test)\\.c$")
 foreach(file IN LISTS files)
   file(STRINGS ${file} includes REGEX "^#include \"H5([A-Z0-9]*module|Oshared)\\.h")
   if(NOT includes MATCHES H5Oshared AND includes MATCHES "H5[A-Z0-9]*module")

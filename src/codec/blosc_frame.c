@@ -53,13 +53,10 @@ void evf_blosc_release(evf_blosc_frame *frame) {
     evf_buffer_release(&frame->wrapped);
 }
 
-/* BloscLZ and Snappy are reached only through libblosc, so the stream gets a frame of its own. */
+/* BloscLZ is reached only through libblosc, so the stream gets a frame of its own. */
 static evf_status decompress_wrapped(evf_blosc_frame *frame, const uint8_t *in, size_t in_size,
                                      uint8_t *out, size_t size, evf_error *err) {
     const unsigned codec = frame->flags >> CODEC_SHIFT;
-    if (codec == BLOSC_SNAPPY_FORMAT && blosc_compname_to_compcode("snappy") < 0)
-        return evf_fail(err, EVF_UNSUPPORTED,
-                        "needs Snappy, which this libblosc was built without");
     const size_t start = HEADER_BYTES + 8;
     if (size > BLOSC_MAX_BLOCKSIZE || in_size > BLOSC_MAX_BLOCKSIZE)
         return corrupt("a block is too large", err);
@@ -80,6 +77,7 @@ static evf_status decompress_wrapped(evf_blosc_frame *frame, const uint8_t *in, 
 static evf_status decompress_stream(evf_blosc_frame *frame, evf_codecs *codecs, const uint8_t *in,
                                     size_t in_size, uint8_t *out, size_t size, evf_error *err) {
     static evf_decompressor *const direct[] = {[BLOSC_LZ4_FORMAT] = evf_expand_lz4,
+                                               [BLOSC_SNAPPY_FORMAT] = evf_expand_snappy,
                                                [BLOSC_ZLIB_FORMAT] = evf_expand_zlib,
                                                [BLOSC_ZSTD_FORMAT] = evf_expand_zstd};
     const unsigned codec = frame->flags >> CODEC_SHIFT;

@@ -28,6 +28,7 @@ typedef evf_status evf_decompressor(evf_codecs *codecs, const uint8_t *in, size_
 evf_decompressor evf_expand_zstd;
 evf_decompressor evf_expand_zlib;
 evf_decompressor evf_expand_lzf;
+evf_decompressor evf_expand_snappy;
 evf_decompressor evf_expand_lz4;
 evf_decompressor evf_expand_lz4_filter; /* LZ4 blocks in the framing of HDF5's filter. */
 
