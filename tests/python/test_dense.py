@@ -181,6 +181,18 @@ def test_wrong_arguments(build, wrong):
         build(random_events(), **wrong)
 
 
+@pytest.mark.parametrize("lost", [[0], [-1], [700], slice(None)], ids=str)
+def test_events_that_reading_drops_set_no_time(build, lost, tmp_path):
+    events = random_events().astype([("x", "i4"), ("y", "i4"), ("t", "i8"), ("p", "i1")])
+    events["t"][0] -= 50_000
+    events["t"][-1] += 50_000
+    events["x"][lost] = -1
+    np.savez(tmp_path / "events.npz", **columns(events))
+    with pytest.warns(evflux.DataWarning, match="dropped"):
+        result = build(tmp_path / "events.npz")
+    assert_array_equal(result, build(events[events["x"] >= 0]))
+
+
 def test_a_recording_of_several_batches(tmp_path):
     events = random_events(1_200_000, 10**6, size=(64, 48, 2))
     events["t"][1000::4099] -= 500
