@@ -83,6 +83,37 @@ static PyObject *load_map(PyObject *module, PyObject *arguments) {
     return Py_BuildValue("NII", py_end_with_memory(&call, status, map, size), width, height);
 }
 
+static PyObject *compute_map(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PY_BUFFER(matrix);
+    PY_BUFFER(distortion);
+    PY_BUFFER(rotation);
+    PY_BUFFER(new_matrix);
+    evf_calibration camera = EVF_OPTIONS(evf_calibration);
+    int is_fisheye = 0;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&p", py_as_input, &matrix, py_as_input,
+                          &distortion, py_as_input, &rotation, py_as_input, &new_matrix,
+                          py_as_uint32, &camera.width, py_as_uint32, &camera.height, &is_fisheye))
+        return NULL;
+    camera.distortion_count = (size_t)distortion.len / sizeof(double);
+    if (!py_check_buffer(&matrix, 9, sizeof(double), "K") ||
+        !py_check_buffer(&distortion, camera.distortion_count, sizeof(double), "D") ||
+        !py_check_buffer(&rotation, 9, sizeof(double), "R") ||
+        !py_check_buffer(&new_matrix, 9, sizeof(double), "P"))
+        return NULL;
+    camera.model = is_fisheye ? EVF_LENS_FISHEYE : EVF_LENS_RADIAL_TANGENTIAL;
+    camera.camera_matrix = matrix.buf;
+    camera.distortion = distortion.buf;
+    camera.rotation = rotation.buf;
+    camera.new_camera_matrix = new_matrix.buf;
+    float *map = NULL;
+    py_call call;
+    py_call_begin(&call, 1);
+    const evf_status status = evf_rectify_map_compute(&camera, &map, &call.error);
+    return py_end_with_memory(&call, status, map,
+                              (size_t)camera.width * camera.height * 2 * sizeof *map);
+}
+
 static PyObject *join(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *lists = NULL;
@@ -145,7 +176,10 @@ static PyObject *apply(PyObject *module, PyObject *arguments) {
     return NULL;
 }
 
-PyMethodDef py_stages_methods[] = {
-    {"named", named, METH_VARARGS, NULL},       {"rectify", rectify, METH_VARARGS, NULL},
-    {"load_map", load_map, METH_VARARGS, NULL}, {"join", join, METH_VARARGS, NULL},
-    {"apply", apply, METH_VARARGS, NULL},       {0}};
+PyMethodDef py_stages_methods[] = {{"named", named, METH_VARARGS, NULL},
+                                   {"rectify", rectify, METH_VARARGS, NULL},
+                                   {"load_map", load_map, METH_VARARGS, NULL},
+                                   {"compute_map", compute_map, METH_VARARGS, NULL},
+                                   {"join", join, METH_VARARGS, NULL},
+                                   {"apply", apply, METH_VARARGS, NULL},
+                                   {0}};

@@ -2,32 +2,88 @@
 
 from __future__ import annotations
 
+import functools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from evflux import _arrays
+from evflux import _arrays, _options, _restore
+from evflux._adapter import as_events
 from evflux._events import Events, from_native
 from evflux._native import stages as native
 from evflux.errors import ArgumentError, ArgumentTypeError
 
 if TYPE_CHECKING:
-    from typing import TypeAlias
-
     from numpy.typing import NDArray
+    from typing_extensions import TypeAlias
+
+    from evflux._adapter import EventsLike
 
 Transform: TypeAlias = "Callable[[Any], Any] | Iterable[Callable[[Any], Any]] | None"
 Step: TypeAlias = "Native | Callable[[Any], Any]"
 Key: TypeAlias = "tuple[int, int, int]"  # The seed, the epoch and the window's index.
+EventsT = TypeVar("EventsT", bound="EventsLike")
+Class = TypeVar("Class", bound=type)
 
 
 class Stage:
-    """A transform that is one row of the library's table."""
+    """A transform that is a row of the library's table."""
+
+    _is_random = False  # Only then does a call draw from NumPy's generator.
+    _row_count = 1
 
     def _build(self) -> object:
         """A capsule of evf_stages with this stage alone."""
         raise NotImplementedError
+
+    def _on_frames(self, frames: NDArray[Any], key: Sequence[int]) -> NDArray[Any]:
+        """For the stages that tonic also applies to the result of `ToFrame`."""
+        raise ArgumentTypeError(
+            f"{type(self).__name__} takes events, not an array of the shape {frames.shape}"
+        )
+
+    @functools.cached_property
+    def _handle(self) -> object:
+        return self._build()
+
+    def __post_init__(self) -> None:
+        _ = self._handle  # Refuses wrong arguments now.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_handle"}
+
+    def __call__(self, events: EventsT) -> EventsT:
+        step = Native([self])
+        result: EventsT = step(events, draw_key([step]))
+        return result
+
+
+def suggesting(cls: Class) -> Class:
+    """Makes a misspelt keyword of a dataclass suggest the right one."""
+    cls.__init__.__qualname__ = f"{cls.__name__}.__init__"  # type: ignore[misc]
+    cls.__init__ = _options.typed()(cls.__init__)  # type: ignore[misc]
+    return cls
+
+
+def row(name: str, /, **arguments: object) -> object:
+    """A capsule with the row `name`. An argument of None is left out."""
+    pairs = []
+    for parameter, value in arguments.items():
+        if value is not None:
+            pairs.append((parameter, numbers(value, parameter).ravel()))
+    return native.named(name, tuple(pairs))
+
+
+def numbers(value: Any, name: str) -> NDArray[np.float64]:
+    try:
+        values = np.asarray(value)
+        if values.dtype.kind in "biuf" or (values.dtype.kind == "O" and None not in values):
+            return np.array(values, np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ArgumentTypeError(f"{name} must be a number, or numbers, not {value!r}")
 
 
 class Group:
@@ -49,7 +105,7 @@ class Native:
     def __init__(self, stages: Sequence[Stage], position: int = 0) -> None:
         self.stages = tuple(stages)
         self.position = position
-        self.handle = native.join(tuple(stage._build() for stage in self.stages), position)
+        self.handle = native.join(tuple(stage._handle for stage in self.stages), position)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Native, (self.stages, self.position)
@@ -75,17 +131,53 @@ class Native:
             "".join(name for bit, name in enumerate("txyp") if changed >> bit & 1),
         )
 
+    def on_columns(self, source: Any, key: Key, *, with_rows: bool = False) -> Result:
+        """`apply`, for any kind of events."""
+        events = _restore.with_negatives(source, as_events(source, optional="yp"))
+        return self.apply(events, key, with_rows=with_rows, threads=None)
 
-def _flatten(transform: Transform) -> Iterator[Callable[[Any], Any]]:
+    def __call__(self, source: Any, key: Key) -> Any:
+        """The events after the stages, in the type of `source`; `Events` for a file."""
+        polars = sys.modules.get("polars")
+        if polars and isinstance(source, polars.LazyFrame):
+            return source.map_batches(
+                functools.partial(self, key=key),
+                predicate_pushdown=False,
+                projection_pushdown=False,
+                slice_pushdown=False,
+            )
+        if isinstance(source, np.ndarray) and not source.dtype.names and source.ndim in (3, 4):
+            for index, stage in enumerate(self.stages, self.position):
+                source = stage._on_frames(source, (*key, index))
+            return source
+        if _restore.column_names(source) is None:
+            return self.on_columns(source, key).events
+        return _restore.restore(source, self.on_columns(source, key, with_rows=True))
+
+
+def draw_key(steps: Sequence[Step]) -> Key:
+    """A seed from NumPy's global generator, which tonic's users and DataLoader workers seed."""
+    natives = (step for step in steps if isinstance(step, Native))
+    if not any(stage._is_random for step in natives for stage in step.stages):
+        return 0, 0, 0
+    return int(np.random.random_sample() * 2**53), 0, 0  # noqa: NPY002
+
+
+def is_ours(part: object, kind: type | tuple[type, ...]) -> bool:
+    """False for a user's subclass with its own `__call__`, which must be called."""
+    return isinstance(part, kind) and type(part).__call__.__module__.startswith("evflux.")
+
+
+def flatten(transform: Transform) -> Iterator[Callable[[Any], Any]]:
     if isinstance(transform, type) and issubclass(transform, (Stage, Group)):
         raise ArgumentTypeError(f"{transform.__name__} is a class; call it to make a transform")
-    if isinstance(transform, Group):
+    if isinstance(transform, Group) and is_ours(transform, Group):
         transform = transform.transforms
     if callable(transform):
         yield transform
     elif isinstance(transform, Iterable) and not isinstance(transform, (str, bytes)):
         for part in transform:
-            yield from _flatten(part)
+            yield from flatten(part)
     elif transform is not None:
         raise ArgumentTypeError(
             f"a transform is a callable, or a list of them, not {type(transform).__name__}"
@@ -97,13 +189,13 @@ def split(transform: Transform) -> list[Step]:
     steps: list[Step] = []
     waiting: list[Stage] = []
     position = 0
-    for part in (*_flatten(transform), None):
-        if isinstance(part, Stage):
+    for part in (*flatten(transform), None):
+        if isinstance(part, Stage) and is_ours(part, Stage):
             waiting.append(part)
             continue
         if waiting:
             steps.append(Native(waiting, position))
-            position += len(waiting)
+            position += sum(stage._row_count for stage in waiting)
             waiting = []
         if part is not None:
             steps.append(part)
@@ -127,11 +219,6 @@ def only_native(transform: Transform, user: str) -> Native | None:
 
 def run(steps: Sequence[Step], events: Any, key: Key) -> Any:
     """Passes one window through `steps`. Each callable gets what the step before it gave."""
-    from evflux._adapter import as_events
-
     for step in steps:
-        if isinstance(step, Native):
-            events = step.apply(as_events(events), key).events
-        else:
-            events = step(events)
+        events = step(events, key) if isinstance(step, Native) else step(events)
     return events

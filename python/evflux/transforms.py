@@ -1,34 +1,84 @@
-"""tonic's transforms on the C kernels, with its arguments, shapes and types.
+"""tonic's transforms on the C kernels, with its arguments, shapes and types, and a few more.
 
-`sensor_size` is (width, height, polarities), and times are in the events' own unit. The three
-representations also take the keywords `dtype` and `threads`.
+`sensor_size` is (width, height, polarities), and times are in the events' own unit. The stages
+take any events and return the same type. The three representations also take the keywords `dtype`
+and `threads`.
 """
 
 from __future__ import annotations
 
-import os
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterator, Sized
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evflux import _arrays, _columns, _masks, _represent, _stages
-from evflux._adapter import as_events
-from evflux._native import stages as native
-from evflux.errors import ArgumentError
+from evflux import _arrays, _columns, _represent, _restore, _stages
+from evflux._events import Events
+from evflux._rectify import Rectify
+from evflux._stage_types import (
+    CenterCrop,
+    CropTime,
+    Denoise,
+    Downsample,
+    DropEvent,
+    DropEventByArea,
+    DropEventByTime,
+    DropPixel,
+    HotPixels,
+    MergePolarities,
+    RandomCrop,
+    RandomFlipLR,
+    RandomFlipPolarity,
+    RandomFlipUD,
+    RandomTimeReversal,
+    RefractoryPeriod,
+    SpatialJitter,
+    TimeAlignment,
+    TimeJitter,
+    TimeSkew,
+    UniformNoise,
+)
+from evflux.errors import ArgumentError, warn
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Iterable, Sequence
 
-    from numpy.typing import ArrayLike, DTypeLike, NDArray
+    from numpy.typing import DTypeLike, NDArray
 
     from evflux._adapter import EventsLike
 
-__all__ = ["Denoise", "Rectify", "RefractoryPeriod", "ToFrame", "ToTimesurface", "ToVoxelGrid"]
+__all__ = [
+    "CenterCrop",
+    "Compose",
+    "CropTime",
+    "Denoise",
+    "Downsample",
+    "DropEvent",
+    "DropEventByArea",
+    "DropEventByTime",
+    "DropPixel",
+    "HotPixels",
+    "MergePolarities",
+    "RandomCrop",
+    "RandomFlipLR",
+    "RandomFlipPolarity",
+    "RandomFlipUD",
+    "RandomTimeReversal",
+    "Rectify",
+    "RefractoryPeriod",
+    "SpatialJitter",
+    "TimeAlignment",
+    "TimeJitter",
+    "TimeSkew",
+    "ToFrame",
+    "ToTimesurface",
+    "ToVoxelGrid",
+    "UniformNoise",
+]
 
-_Events = TypeVar("_Events", bound="EventsLike")
 
-
+@_stages.suggesting
 @dataclass(frozen=True)
 class ToFrame:
     """Counts events in slices: int16 (slices, polarities, height, width), saturating.
@@ -53,9 +103,14 @@ class ToFrame:
     include_incomplete: bool = False
     start_time: float | None = None
     end_time: float | None = None
-    _: KW_ONLY
     dtype: DTypeLike = np.int16
     threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_window is None and (self.start_time, self.end_time) != (None, None):
+            warn("ToFrame: start_time and end_time have no effect without time_window")
+        if self.include_incomplete and self.time_window is None and self.event_count is None:
+            warn("ToFrame: include_incomplete has no effect without time_window or event_count")
 
     def __call__(self, events: EventsLike) -> NDArray[Any]:
         slicing, bins, window = self._slicing()
@@ -94,13 +149,13 @@ class ToFrame:
         return _represent.BY_TIME_WINDOW, 0, _represent.positive(self.time_window, "time_window")
 
 
+@_stages.suggesting
 @dataclass(frozen=True)
 class ToVoxelGrid:
     """`evflux.dense.voxel_grid` in float64: (n_time_bins, 1, height, width)."""
 
     sensor_size: Sequence[int]
     n_time_bins: int
-    _: KW_ONLY
     dtype: DTypeLike = np.float64
     threads: int | None = None
 
@@ -113,6 +168,7 @@ class ToVoxelGrid:
         return _represent.tensor(source, options, self.dtype, None, self.threads)
 
 
+@_stages.suggesting
 @dataclass(frozen=True)
 class ToTimesurface:
     """`evflux.dense.time_surface` in float64: (slices, polarities, height, width)."""
@@ -120,7 +176,6 @@ class ToTimesurface:
     sensor_size: Sequence[int]
     dt: float
     tau: float
-    _: KW_ONLY
     dtype: DTypeLike = np.float64
     threads: int | None = None
 
@@ -132,76 +187,47 @@ class ToTimesurface:
         return _represent.tensor(columns, options, self.dtype, None, self.threads)
 
 
-@dataclass(frozen=True)
-class Denoise(_stages.Stage):
-    """Keeps events that follow one on any of the four neighbours by less than `filter_time`.
+class Compose(_stages.Group):
+    """Applies transforms in order. Any callable may stand among the stages.
 
-    As in tonic, every pixel counts as having fired at time 0. The result has the input's type.
+    Consecutive stages run as one call into C, and hand their columns straight to a `To...` step.
+    As in tonic, the work ends at a callable of another library if no events are left for it.
     """
 
-    filter_time: float
+    def __init__(self, transforms: Iterable[Callable[[Any], Any]]) -> None:
+        self.transforms = list(transforms) if isinstance(transforms, Iterator) else transforms
+        _stages.split(self.transforms)
 
-    def _build(self) -> object:
-        return _named("denoise", filter_time=self.filter_time, like_tonic=True)
+    def __call__(self, events: Any) -> Any:
+        steps = _stages.split(self.transforms)
+        key = _stages.draw_key(steps)
+        for step, following in zip(steps, (*steps[1:], None)):
+            if isinstance(step, _stages.Native):
+                is_direct = _takes_columns(following, events)
+                events = step.on_columns(events, key).events if is_direct else step(events, key)
+            elif isinstance(step, _TENSORS) or not _is_empty(events):
+                events = step(events)
+            else:
+                break
+        return events
 
-    def __call__(self, events: _Events) -> _Events:
-        return _remove_noise(events, "background", self.filter_time)
-
-
-@dataclass(frozen=True)
-class RefractoryPeriod(_stages.Stage):
-    """Keeps events that come more than `delta` after their pixel's previous one, kept or not.
-
-    A pair (least, most) draws a period for each sample. As in tonic, events at time 0 are dropped.
-    The result has the input's type.
-    """
-
-    delta: float | Sequence[float]
-
-    def _build(self) -> object:
-        return _named("refractory_period", delta=self.delta, like_tonic=True)
-
-    @staticmethod
-    def get_params(delta: float | Sequence[float]) -> float:
-        if not isinstance(delta, (tuple, list)):
-            return _represent.number(delta, "delta")
-        least, most = delta
-        # The global generator, which tonic's users and DataLoader workers seed.
-        return int((most - least) * np.random.random_sample() + least)  # noqa: NPY002
-
-    def __call__(self, events: _Events) -> _Events:
-        return _remove_noise(events, "refractory", self.get_params(self.delta))
+    def __repr__(self) -> str:
+        return "".join([f"{type(self).__name__}(", *(f"\n    {t}" for t in self.transforms), "\n)"])
 
 
-class Rectify(_stages.Stage):
-    """Moves each event to the position that a map of (height, width, 2) gives for its pixel."""
-
-    def __init__(self, map: ArrayLike | str | os.PathLike[str]) -> None:
-        if isinstance(map, (str, os.PathLike)):
-            memory, width, height = native.load_map(os.fsencode(map))
-            map = _arrays.view(memory, np.float32).reshape(height, width, 2)
-        self.map = np.array(map, np.float32, order="C")
-        if self.map.ndim != 3 or self.map.shape[2] != 2:
-            raise ArgumentError(f"a map has the shape (height, width, 2), not {self.map.shape}")
-        self._build()
-
-    def _build(self) -> object:
-        return native.rectify(self.map, self.map.shape[1], self.map.shape[0])
-
-    def __call__(self, events: EventsLike) -> Any:
-        return _stages.Native([self]).apply(as_events(events), (0, 0, 0)).events
+_TENSORS = (ToFrame, ToVoxelGrid, ToTimesurface)
 
 
-def _named(name: str, **arguments: ArrayLike) -> object:
-    pairs = ((key, np.array(value, np.float64).ravel()) for key, value in arguments.items())
-    return native.named(name, tuple(pairs))
+def _takes_columns(step: Any, events: object) -> bool:
+    """Whether `step` makes the same of `Events` as of events of the type of `events`."""
+    if not _stages.is_ours(step, _TENSORS) or step.sensor_size is None:
+        return False
+    return _sensor(step.sensor_size)[2] <= 2 and "y" in (_restore.column_names(events) or "y")
 
 
-def _remove_noise(events: _Events, method: str, period: float) -> _Events:
-    kept: _Events = _masks.select(
-        events, lambda all_: _masks.keep(all_, noise=method, period_us=period, like_tonic=True)
-    )
-    return kept
+def _is_empty(events: object) -> bool:
+    is_events = isinstance(events, Events) or _restore.column_names(events) is not None
+    return is_events and isinstance(events, Sized) and len(events) == 0
 
 
 def _optional_number(value: float | None, name: str) -> float | None:

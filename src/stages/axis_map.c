@@ -1,5 +1,6 @@
 #include "stages/axis_map.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -36,16 +37,26 @@ evf_status evf_axis_tables_add(evf_axis_tables *tables, const evf_axis_map maps[
     return EVF_OK;
 }
 
+static bool is_cropped(const evf_axis_map *map, uint16_t pixel) {
+    return map->crops && (pixel < map->first || pixel >= map->end);
+}
+
+static uint16_t scale(const evf_axis_map *map, uint16_t pixel) {
+    const int32_t position = evf_signed_pixel(pixel, map->sensor);
+    double scaled = floor(position * map->factor);
+    if (position >= (int32_t)map->sensor)
+        scaled = fmax(scaled, map->scaled_sensor);
+    return scaled > -32768 && scaled < 65536 ? (uint16_t)(int32_t)scaled : 32768;
+}
+
 static uint32_t entry_of(const evf_axis_tables *tables, unsigned axis, uint16_t pixel) {
     for (size_t i = 0; i < tables->count; i++) {
         const evf_axis_map *map = &tables->maps[i][axis];
-        if (map->crops && (pixel < map->first || pixel >= map->end))
+        if (is_cropped(map, pixel))
             return map->sensor && pixel >= map->sensor ? CROPPED | OFF_SENSOR : CROPPED;
         pixel = (uint16_t)((map->mirrors ? -pixel : pixel) + map->offset);
-        if (map->factor != 1) {
-            const double scaled = evf_signed_pixel(pixel, map->sensor) * map->factor;
-            pixel = scaled > -32768 && scaled < 65536 ? (uint16_t)(int32_t)scaled : 32768;
-        }
+        if (map->factor != 1)
+            pixel = scale(map, pixel);
     }
     return pixel;
 }
@@ -69,34 +80,22 @@ static float move(const evf_axis_map *map, float position) {
     return map->factor == 1 ? position : (float)((position + 0.5) * map->factor - 0.5);
 }
 
-static bool is_cropped(const evf_axis_map *map, uint16_t pixel) {
-    return map->crops && (pixel < map->first || pixel >= map->end);
-}
-
-/* Fractions cannot be looked up. */
-static void move_points(const evf_axis_map maps[2], evf_work *work) {
-    const evf_events events = work->now.events;
-    evf_point *points = work->now.points;
-    for (size_t i = 0; i < events.count; i++) {
-        work->alive[i] &= !is_cropped(&maps[0], events.x[i]) && !is_cropped(&maps[1], events.y[i]);
-        points[i] = (evf_point){move(&maps[0], points[i].x), move(&maps[1], points[i].y)};
-        events.x[i] = evf_nearest_pixel(points[i].x);
-        events.y[i] = evf_nearest_pixel(points[i].y);
-    }
+/* Fractions cannot be looked up. The pixels are, as they are without fractions. */
+static void move_points(const evf_axis_map maps[2], evf_point *points, size_t count) {
+    const evf_axis_map x = maps[0], y = maps[1];
+    for (size_t i = 0; i < count; i++)
+        points[i] = (evf_point){move(&x, points[i].x), move(&y, points[i].y)};
 }
 
 evf_status evf_axis_tables_apply(evf_axis_tables *tables, evf_work *work, evf_error *err) {
     if (tables->count == 0)
         return EVF_OK;
     EVF_TRY(evf_work_mark(work, err));
-    if (work->now.points) {
-        EVF_TRY(evf_work_change(work, EVF_COLUMN_X | EVF_COLUMN_Y | EVF_WORK_POINTS, err));
-        for (size_t i = 0; i < tables->count; i++)
-            move_points(tables->maps[i], work);
-        return EVF_OK;
-    }
     const size_t count = work->now.events.count;
-    EVF_TRY(evf_work_reserve(work, EVF_COLUMN_X | EVF_COLUMN_Y, count, err));
+    EVF_TRY(evf_work_reserve(work, EVF_COLUMNS_XY, count, err));
+    EVF_TRY(evf_work_own(work, EVF_WORK_POINTS, err));
+    for (size_t i = 0; work->now.points && i < tables->count; i++)
+        move_points(tables->maps[i], work->now.points, count);
     const uint16_t *x = work->now.events.x, *y = work->now.events.y;
     EVF_TRY(fill(tables, 0, x, count, err));
     EVF_TRY(fill(tables, 1, y, count, err));
@@ -113,6 +112,6 @@ evf_status evf_axis_tables_apply(evf_axis_tables *tables, evf_work *work, evf_er
         alive[i] &= (column | row) < CROPPED;
     }
     work->off_sensor += off_sensor;
-    work->changed_columns |= EVF_COLUMN_X | EVF_COLUMN_Y;
+    work->changed_columns |= EVF_COLUMNS_XY;
     return EVF_OK;
 }

@@ -12,7 +12,8 @@ typedef struct {
     uint32_t sensor; /* If not 0, a cropped coordinate from here on counts as off the sensor. */
     bool mirrors;    /* Negates. */
     int32_t offset;
-    double factor; /* The product is cut toward zero. */
+    double factor;          /* The product is rounded down. */
+    uint32_t scaled_sensor; /* What lay beyond `sensor` stays beyond this. */
 } evf_axis_map;
 
 #define EVF_AXIS_UNCHANGED ((evf_axis_map){.factor = 1})

@@ -164,10 +164,7 @@ evf_status evf_filter_mask(evf_filter *filter, const evf_events *events, const e
         EVF_TRY(evf_chain_pass(filter->run, &slab, context, err));
         EVF_TRY(evf_work_mark(work, err));
         memcpy(keep + first, work->alive, slab.count);
-        uint32_t sum = 0;
-        for (size_t i = 0; i < slab.count; i++)
-            sum += keep[first + i];
-        *kept += sum;
+        *kept += evf_work_living(work);
     }
     return EVF_OK;
 }

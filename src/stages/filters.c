@@ -5,8 +5,7 @@
 #include "stages/stage.h"
 
 enum {
-    STRIP_EVENTS = 1024,
-    COLUMNS_XY = EVF_COLUMN_X | EVF_COLUMN_Y
+    STRIP_EVENTS = 1024
 };
 
 static void judge_time(const evf_step *step, evf_events events, uint8_t *restrict alive) {
@@ -47,7 +46,7 @@ const evf_stage_kind evf_stage_regions = {"regions",
                                           {{"bounds", INT32_MIN, INT32_MAX, .shape = EVF_TAKES_LIST,
                                             .group = 4, .is_whole = true, .is_required = true}},
                                           EVF_STAGE_DROPS,
-                                          COLUMNS_XY,
+                                          EVF_COLUMNS_XY,
                                           .judge = judge_regions};
 
 static evf_status check_polarity(const evf_stage *stage, evf_error *err) {
@@ -86,7 +85,7 @@ void evf_judge_hot_pixels(const evf_step *step, evf_events events, uint8_t *rest
 const evf_stage_kind evf_stage_hot_pixels = {"hot_pixels",
                                              {{"percentile", 0, 100, .is_required = true}},
                                              EVF_STAGE_DROPS | EVF_STAGE_NEEDS_SURVEY,
-                                             COLUMNS_XY,
+                                             EVF_COLUMNS_XY,
                                              .survey = count_pixels,
                                              .end_survey = find_hot_pixels,
                                              .judge = evf_judge_hot_pixels};
@@ -111,7 +110,7 @@ static evf_status run_pixel_pass(evf_step *step, evf_work *work, evf_error *err)
 
 static evf_status bind_refractory(evf_link *link, evf_error *err) {
     (void)err;
-    if (link->stage.values[PERIOD][0].real != link->stage.values[PERIOD][1].real)
+    if (evf_stage_varies(link, PERIOD))
         link->traits |= EVF_STAGE_IS_RANDOM;
     return EVF_OK;
 }
@@ -128,7 +127,7 @@ const evf_stage_kind evf_stage_refractory_period = {
     {{"delta", 0, INFINITY, .shape = EVF_TAKES_RANGE, .is_required = true},
      {"like_tonic", 0, 1, .is_whole = true}},
     EVF_STAGE_DROPS,
-    EVF_COLUMN_T | COLUMNS_XY,
+    EVF_COLUMN_T | EVF_COLUMNS_XY,
     .bind = bind_refractory,
     .apply = apply_refractory};
 
@@ -192,7 +191,7 @@ const evf_stage_kind evf_stage_denoise = {"denoise",
                                            {"neighbours", 4, 8, 4, .is_whole = true},
                                            {"survey_extent", 0, 1, .is_whole = true}},
                                           EVF_STAGE_DROPS,
-                                          EVF_COLUMN_T | COLUMNS_XY,
+                                          EVF_COLUMN_T | EVF_COLUMNS_XY,
                                           .check = check_denoise,
                                           .bind = bind_denoise,
                                           .survey = survey_extent,

@@ -33,9 +33,13 @@ static int64_t quantile(const evf_pixel_map *counts, double percentile) {
 
 evf_status evf_hot_pixels_find(const evf_pixel_map *counts, double percentile, evf_hot_pixels *hot,
                                evf_error *err) {
+    return evf_hot_pixels_above(counts, quantile(counts, percentile), hot, err);
+}
+
+evf_status evf_hot_pixels_above(const evf_pixel_map *counts, int64_t threshold, evf_hot_pixels *hot,
+                                evf_error *err) {
     const size_t pixels = (size_t)counts->width * counts->height;
-    *hot = (evf_hot_pixels){counts, quantile(counts, percentile),
-                            calloc(pixels / 64 + 1, sizeof *hot->bits)};
+    *hot = (evf_hot_pixels){counts, threshold, calloc(pixels / 64 + 1, sizeof *hot->bits)};
     if (!hot->bits)
         return evf_fail_memory(err);
     for (size_t i = 0; i < pixels; i++)

@@ -14,6 +14,9 @@ typedef struct {
 evf_status evf_hot_pixels_find(const evf_pixel_map *counts, double percentile, evf_hot_pixels *hot,
                                evf_error *err);
 
+evf_status evf_hot_pixels_above(const evf_pixel_map *counts, int64_t threshold, evf_hot_pixels *hot,
+                                evf_error *err);
+
 static inline bool evf_pixel_is_hot(const evf_hot_pixels *hot, uint32_t x, uint32_t y) {
     if (x >= hot->counts->width || y >= hot->counts->height)
         return evf_pixel_value(hot->counts, x, y) > hot->threshold;

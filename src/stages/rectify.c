@@ -47,7 +47,7 @@ static evf_status to_nearest(const evf_link *link, evf_work *work, evf_error *er
     const evf_point *map = link->stage.data->bytes;
     const uint32_t *nearest = (const uint32_t *)(map + (size_t)width * height);
     EVF_TRY(evf_work_mark(work, err));
-    EVF_TRY(evf_work_reserve(work, EVF_COLUMN_X | EVF_COLUMN_Y, work->now.events.count, err));
+    EVF_TRY(evf_work_reserve(work, EVF_COLUMNS_XY, work->now.events.count, err));
     const evf_events in = work->now.events;
     uint16_t *x = work->now.events.x = work->own.events.x;
     uint16_t *y = work->now.events.y = work->own.events.y;
@@ -87,7 +87,7 @@ static evf_status to_points(const evf_link *link, evf_work *work, evf_error *err
     EVF_TRY(drop_off_sensor(link, work, err));
     EVF_TRY(evf_work_reserve(work, EVF_WORK_POINTS, work->now.events.count, err));
     if (!link->is_last)
-        EVF_TRY(evf_work_own(work, EVF_COLUMN_X | EVF_COLUMN_Y, err));
+        EVF_TRY(evf_work_own(work, EVF_COLUMNS_XY, err));
     const evf_events events = work->now.events;
     const evf_point *map = link->stage.data->bytes;
     const size_t width = link->size[0];
@@ -103,13 +103,13 @@ static evf_status to_points(const evf_link *link, evf_work *work, evf_error *err
 }
 
 static evf_status apply_rectify(evf_step *step, evf_work *work, evf_error *err) {
-    work->changed_columns |= EVF_COLUMN_X | EVF_COLUMN_Y;
+    work->changed_columns |= EVF_COLUMNS_XY;
     return (step->link->keep_points ? to_points : to_nearest)(step->link, work, err);
 }
 
 const evf_stage_kind evf_stage_rectify = {"rectify",
                                           {EVF_SENSOR_PARAMETER},
                                           EVF_STAGE_HAS_SENSOR | EVF_STAGE_MOVES | EVF_STAGE_DROPS,
-                                          EVF_COLUMN_X | EVF_COLUMN_Y,
+                                          EVF_COLUMNS_XY,
                                           .check = check_rectify,
                                           .apply = apply_rectify};

@@ -40,6 +40,9 @@ typedef struct {
 #define EVF_SENSOR_PARAMETER                                                                       \
     { "sensor_size", 0, EVF_STAGE_MAX_SIDE, .shape = EVF_TAKES_PAIR, .is_whole = true }
 
+#define EVF_CHANCE_PARAMETER                                                                       \
+    { "p", 0, 1, .fallback = 0.5 }
+
 typedef union {
     double real;
     int64_t whole; /* If the parameter `is_whole`. */
@@ -103,7 +106,7 @@ typedef struct {
     const evf_link *link;
     uint64_t key;          /* Of this window and position. */
     uint64_t draws;        /* For stages that draw for each event. 0 at the start of a window. */
-    evf_pixel_pass pixels; /* Its map is all EVF_NEVER at the start of a window. */
+    evf_pixel_pass pixels; /* Its map is cleared at the start of a window. */
     evf_axis_tables tables;
 } evf_step;
 
@@ -148,11 +151,16 @@ static inline int64_t evf_stage_whole(const evf_link *link, unsigned parameter) 
     return link->stage.values[parameter][0].whole;
 }
 
+/* Whether a real parameter that takes a range was given one. */
+static inline bool evf_stage_varies(const evf_link *link, unsigned parameter) {
+    return link->stage.values[parameter][0].real != link->stage.values[parameter][1].real;
+}
+
 /* The window's value of a real parameter that takes a range. It uses draw number `parameter`, so
  * a stage's other draws start at EVF_STAGE_MAX_PARAMETERS. */
 static inline double evf_step_draw(const evf_step *step, unsigned parameter) {
     const evf_stage_value *range = step->link->stage.values[parameter];
-    if (range[0].real == range[1].real)
+    if (!evf_stage_varies(step->link, parameter))
         return range[0].real;
     return (range[1].real - range[0].real) * evf_random_unit(step->key, parameter) + range[0].real;
 }
@@ -168,6 +176,8 @@ static inline int64_t evf_whole_of(double value) {
         return INT64_MAX;
     return value > -0x1p63 ? (int64_t)value : INT64_MIN;
 }
+
+evf_status evf_flip_polarities(evf_work *work, evf_error *err);
 
 /* A `judge` that drops the pixels in the findings' `hot`. */
 void evf_judge_hot_pixels(const evf_step *step, evf_events events, uint8_t *restrict alive);

@@ -8,5 +8,33 @@ EVF_STAGE(hot_pixels)
 EVF_STAGE(refractory_period)
 EVF_STAGE(denoise)
 
+/* geometry.c */
+EVF_STAGE(downsample)
+EVF_STAGE(center_crop)
+EVF_STAGE(random_crop)
+EVF_STAGE(random_flip_lr)
+EVF_STAGE(random_flip_ud)
+
 /* rectify.c */
 EVF_STAGE(rectify)
+
+/* timing.c */
+EVF_STAGE(time_alignment)
+EVF_STAGE(time_skew)
+EVF_STAGE(random_time_reversal)
+
+/* polarity.c */
+EVF_STAGE(random_flip_polarity)
+EVF_STAGE(merge_polarities)
+
+/* drop.c */
+EVF_STAGE(drop_event)
+EVF_STAGE(drop_event_by_time)
+EVF_STAGE(drop_event_by_area)
+EVF_STAGE(drop_pixel)
+EVF_STAGE(drop_frequent_pixels)
+
+/* noise.c */
+EVF_STAGE(spatial_jitter)
+EVF_STAGE(time_jitter)
+EVF_STAGE(uniform_noise)

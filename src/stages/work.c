@@ -1,6 +1,7 @@
 #include "stages/work.h"
 
 #include "core/util.h"
+#include "evflux/read.h"
 
 enum {
     COLUMN_COUNT = 6,
@@ -180,7 +181,8 @@ evf_status evf_work_settle(evf_work *work, evf_error *err) {
     return EVF_OK;
 }
 
-evf_status evf_work_reorder(evf_work *work, const size_t *order, evf_error *err) {
+/* Puts event order[i] at i. */
+static evf_status reorder(evf_work *work, const size_t *order, evf_error *err) {
     const size_t count = work->now.events.count;
     EVF_TRY(evf_work_reserve(work, 0, count, err));
     for (unsigned c = 0; c < COLUMN_COUNT; c++) {
@@ -193,4 +195,76 @@ evf_status evf_work_reorder(evf_work *work, const size_t *order, evf_error *err)
         set_column(&work->now, c, memory);
     }
     return EVF_OK;
+}
+
+size_t evf_work_living(const evf_work *work) {
+    const size_t count = work->now.events.count;
+    if (!work->has_marks)
+        return count;
+    size_t living = 0;
+    for (size_t first = 0; first < count; first += STRIP_EVENTS) {
+        uint16_t sum = 0; /* Narrow, for more lanes. */
+        for (size_t i = first, end = EVF_MIN(first + STRIP_EVENTS, count); i < end; i++)
+            sum += work->alive[i];
+        living += sum;
+    }
+    return living;
+}
+
+evf_time_bounds evf_work_times(const evf_work *work) {
+    const evf_events events = work->now.events;
+    evf_time_bounds times = {INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < events.count; i++) {
+        times.earliest = EVF_MIN(times.earliest, events.t[i]);
+        times.latest = EVF_MAX(times.latest, events.t[i]);
+    }
+    return times;
+}
+
+evf_status evf_work_extend(evf_work *work, size_t more, evf_error *err) {
+    EVF_TRY(evf_work_reserve(work, 0, work->now.events.count + more, err));
+    EVF_TRY(evf_work_own(work, EVF_WORK_ALL, err));
+    work->now.events.count += more;
+    return EVF_OK;
+}
+
+evf_status evf_work_reverse(evf_work *work, evf_error *err) {
+    const size_t count = work->now.events.count;
+    void *memory = NULL;
+    EVF_TRY(evf_allocate(count + 1, sizeof(size_t), &memory, err));
+    size_t *order = memory;
+    for (size_t i = 0; i < count; i++)
+        order[i] = count - 1 - i;
+    const evf_status status = reorder(work, order, err);
+    evf_free(order);
+    return status;
+}
+
+/* Sorts events whose x, y and p are their position, to learn the order of every column. */
+static evf_status sort_by(evf_work *work, evf_events *places, evf_error *err) {
+    const size_t count = places->count;
+    memcpy(places->t, work->now.events.t, count * sizeof *places->t);
+    for (size_t i = 0; i < count; i++) {
+        places->x[i] = (uint16_t)i;
+        places->y[i] = (uint16_t)(i >> 16);
+        places->p[i] = (int8_t)((uint64_t)i >> 32);
+    }
+    EVF_TRY(evf_events_sort(places, work->context, err));
+    _Static_assert(sizeof(size_t) <= sizeof *places->t, "the order takes the place of the times");
+    size_t *order = (size_t *)places->t;
+    for (size_t i = 0; i < count; i++)
+        order[i] = (size_t)((uint64_t)(uint8_t)places->p[i] << 32 | (uint64_t)places->y[i] << 16 |
+                            places->x[i]);
+    return reorder(work, order, err);
+}
+
+evf_status evf_work_sort(evf_work *work, evf_error *err) {
+    EVF_TRY(evf_work_settle(work, err));
+    if (work->now.events.count < 2)
+        return EVF_OK;
+    evf_events places;
+    EVF_TRY(evf_events_allocate(&places, work->now.events.count, EVF_COLUMNS_ALL, err));
+    const evf_status status = sort_by(work, &places, err);
+    evf_events_free(&places);
+    return status;
 }

@@ -7,6 +7,7 @@
 
 /* Beside EVF_COLUMN_*. */
 enum {
+    EVF_COLUMNS_XY = EVF_COLUMN_X | EVF_COLUMN_Y,
     EVF_WORK_POINTS = 16,
     EVF_WORK_ROWS = 32,
     EVF_WORK_ALL = 63
@@ -52,7 +53,24 @@ evf_status evf_work_mark(evf_work *work, evf_error *err);
 /* Removes the events that are marked as dropped. */
 evf_status evf_work_settle(evf_work *work, evf_error *err);
 
-/* Puts event order[i] at i. There are no marks. */
-evf_status evf_work_reorder(evf_work *work, const size_t *order, evf_error *err);
+/* The number of events that are not marked as dropped. */
+size_t evf_work_living(const evf_work *work);
+
+/* These need a work without marks. */
+
+typedef struct {
+    int64_t earliest;
+    int64_t latest;
+} evf_time_bounds;
+
+evf_time_bounds evf_work_times(const evf_work *work);
+
+/* Appends events that the caller then sets, in every column. */
+evf_status evf_work_extend(evf_work *work, size_t more, evf_error *err);
+
+evf_status evf_work_reverse(evf_work *work, evf_error *err);
+
+/* Settles, and sorts stably by time. */
+evf_status evf_work_sort(evf_work *work, evf_error *err);
 
 #endif

@@ -112,6 +112,7 @@ def test_time_surfaces_that_divide_the_span(slices):
 
 @quick
 @given(sorted_events(least_span=1), st.one_of(st.integers(0, 600), st.floats(0, 600)))
+@pytest.mark.filterwarnings("ignore:.*not seconds")
 def test_filters(events, period):
     check("Denoise", events, filter_time=period)
     check("RefractoryPeriod", events, delta=period)

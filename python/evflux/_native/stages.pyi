@@ -7,6 +7,16 @@ from evflux._native import Columns, Memory
 def named(name: str, arguments: tuple[tuple[str, NDArray[np.float64]], ...], /) -> object: ...
 def rectify(map: NDArray[np.float32], width: int, height: int, /) -> object: ...
 def load_map(path: bytes, /) -> tuple[Memory, int, int]: ...
+def compute_map(
+    matrix: NDArray[np.float64],
+    distortion: NDArray[np.float64],
+    rotation: NDArray[np.float64],
+    new_matrix: NDArray[np.float64],
+    width: int,
+    height: int,
+    is_fisheye: bool,
+    /,
+) -> Memory: ...
 def join(lists: tuple[object, ...], position: int, /) -> object: ...
 def apply(
     stages: object,
