@@ -81,6 +81,14 @@ static void renames_replace_files_and_empty_folders(void **state) {
     assert_int_equal(evf_os_rename("two", "one"), ENOENT);
 }
 
+static void a_folder_has_some_free_space(void **state) {
+    (void)state;
+    uint64_t bytes = 0;
+    assert_int_equal(evf_os_free_space(".", &bytes), 0);
+    assert_in_range(bytes, 1 << 20, UINT64_C(1) << 60);
+    assert_int_equal(evf_os_free_space("no/such", &bytes), ENOENT);
+}
+
 static void paths_are_cut_at_their_separators(void **state) {
     (void)state;
     static const char *const cases[][3] = {
@@ -152,6 +160,7 @@ int main(int count, char **words) {
         cmocka_unit_test(writes_by_position_and_appends_mix),
         cmocka_unit_test(long_names_of_any_letters_work),
         cmocka_unit_test(renames_replace_files_and_empty_folders),
+        cmocka_unit_test(a_folder_has_some_free_space),
         cmocka_unit_test(paths_are_cut_at_their_separators),
         cmocka_unit_test(a_child_gets_its_words_and_its_input),
         cmocka_unit_test(a_child_that_stops_reading_is_noticed),

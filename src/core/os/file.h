@@ -75,6 +75,9 @@ int evf_os_stat_open(int fd, evf_os_info *info);
 
 void evf_os_set_permissions(int fd, unsigned permissions);
 
+/* What this user can still write on the file system of a folder. */
+int evf_os_free_space(const char *folder, uint64_t *bytes);
+
 /* Sets a file's `modified` to now. */
 int evf_os_touch(const char *path);
 

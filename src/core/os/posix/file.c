@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/os/posix/descriptors.h"
@@ -169,6 +170,14 @@ int evf_os_stat_open(int fd, evf_os_info *info) {
 
 void evf_os_set_permissions(int fd, unsigned permissions) {
     fchmod(fd, (mode_t)permissions);
+}
+
+int evf_os_free_space(const char *folder, uint64_t *bytes) {
+    struct statvfs status;
+    const int cause = cause_of(statvfs(folder, &status));
+    *bytes = cause ? 0 : (uint64_t)status.f_bavail * status.f_frsize;
+    /* Some FUSE mounts state no size at all. */
+    return !cause && status.f_blocks == 0 ? ENOTSUP : cause;
 }
 
 int evf_os_touch(const char *path) {

@@ -104,6 +104,20 @@ int evf_os_make_folder(const char *path, bool is_private) {
     return cause || CreateDirectoryW(wide.text, NULL) ? cause : evf_last_cause();
 }
 
+int evf_os_free_space(const char *folder, uint64_t *bytes) {
+    *bytes = 0;
+    evf_wide wide;
+    const int cause = evf_widen_path(folder, &wide);
+    if (cause)
+        return cause;
+    wcscat(wide.text, L"\\"); /* A share needs it. */
+    ULARGE_INTEGER space;
+    if (!GetDiskFreeSpaceExW(wide.text, &space, NULL, NULL))
+        return evf_last_cause();
+    *bytes = space.QuadPart;
+    return 0;
+}
+
 static int visit_entries(HANDLE search, WIN32_FIND_DATAW *entry,
                          bool (*visit)(void *user, const char *name), void *user) {
     do {
