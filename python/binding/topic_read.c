@@ -21,11 +21,15 @@ static PyObject *open_reader(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path = NULL;
     evf_open_options options;
-    if (!PyArg_ParseTuple(arguments, "O&O&", py_as_name, &path, py_as_open_options, &options))
+    int is_quiet = 0;
+    if (!PyArg_ParseTuple(arguments, "O&O&|p", py_as_name, &path, py_as_open_options, &options,
+                          &is_quiet))
         return NULL;
     evf_reader *reader = NULL;
     py_call call;
     py_call_begin(&call, 0);
+    if (is_quiet)
+        call.context.warn = NULL;
     if (!py_call_end(&call, evf_reader_open(path, &options, &call.context, &reader, &call.error))) {
         evf_reader_close(reader);
         return NULL;
@@ -69,6 +73,36 @@ static PyObject *read_events(PyObject *module, PyObject *arguments) {
     return py_end_with_events(
         &call, evf_reader_read(reader, &chosen.options, &call.context, &events, &call.error),
         &events);
+}
+
+static PyObject *count_events(PyObject *module, PyObject *arguments) {
+    (void)module;
+    evf_reader *reader = NULL;
+    unsigned threads = 0;
+    if (!PyArg_ParseTuple(arguments, "O&O&", as_reader, &reader, py_as_threads, &threads))
+        return NULL;
+    uint64_t count = 0;
+    py_call call;
+    py_call_begin(&call, threads);
+    if (!py_call_end(&call, evf_reader_count(reader, &call.context, &count, &call.error)))
+        return NULL;
+    return PyLong_FromUnsignedLongLong(count);
+}
+
+static PyObject *read_positions(PyObject *module, PyObject *arguments) {
+    (void)module;
+    evf_reader *reader = NULL;
+    unsigned long long first = 0, end = 0;
+    unsigned threads = 0;
+    if (!PyArg_ParseTuple(arguments, "O&KKO&", as_reader, &reader, &first, &end, py_as_threads,
+                          &threads))
+        return NULL;
+    evf_events events = {0};
+    py_call call;
+    py_call_begin(&call, threads);
+    const evf_status status =
+        evf_reader_read_positions(reader, first, end, NULL, &call.context, &events, &call.error);
+    return py_end_with_events(&call, status, &events);
 }
 
 static PyObject *read_triggers(PyObject *module, PyObject *arguments) {
@@ -119,24 +153,32 @@ static PyObject *open_stream(PyObject *module, PyObject *arguments) {
     return py_own_handle(stream, &stream_type, handle);
 }
 
+/* Fills the caller's four columns, of which those that are not wanted are None. Gives the count. */
 static PyObject *next_batch(PyObject *module, PyObject *arguments) {
     (void)module;
+    static const size_t sizes[] = {sizeof(int64_t), sizeof(uint16_t), sizeof(uint16_t), 1};
     PyObject *handle = NULL;
-    unsigned columns = 0;
+    PY_EVENTS(given);
+    Py_buffer *views = given.views;
     Py_ssize_t room = 0;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "OInO&", &handle, &columns, &room, py_as_threads, &threads))
+    if (!PyArg_ParseTuple(arguments, "O(O&O&O&O&)nO&", &handle, py_as_output, &views[0],
+                          py_as_output, &views[1], py_as_output, &views[2], py_as_output, &views[3],
+                          &room, py_as_threads, &threads))
         return NULL;
+    for (size_t i = 0; i < 4; i++)
+        if (views[i].buf && !py_check_buffer(&views[i], (size_t)room, sizes[i], "a column"))
+            return NULL;
     evf_stream *stream = py_handle(handle, &stream_type);
     if (!stream)
         return NULL;
-    evf_events batch = {0};
+    evf_events batch = {views[0].buf, views[1].buf, views[2].buf, views[3].buf, 0};
     py_call call;
     py_call_begin(&call, threads);
-    evf_status status = evf_events_allocate(&batch, (size_t)room, columns, &call.error);
-    if (status == EVF_OK)
-        status = evf_stream_next(stream, &call.context, &batch, (size_t)room, &call.error);
-    return py_end_with_events(&call, status, &batch);
+    if (!py_call_end(&call,
+                     evf_stream_next(stream, &call.context, &batch, (size_t)room, &call.error)))
+        return NULL;
+    return PyLong_FromSize_t(batch.count);
 }
 
 static PyObject *summarize(PyObject *module, PyObject *arguments) {
@@ -197,6 +239,8 @@ static PyObject *import_table(PyObject *module, PyObject *arguments) {
 
 PyMethodDef py_read_methods[] = {{"open_reader", open_reader, METH_VARARGS, NULL},
                                  {"read_events", read_events, METH_VARARGS, NULL},
+                                 {"count_events", count_events, METH_VARARGS, NULL},
+                                 {"read_positions", read_positions, METH_VARARGS, NULL},
                                  {"read_triggers", read_triggers, METH_VARARGS, NULL},
                                  {"count_trigger_blocks", count_trigger_blocks, METH_VARARGS, NULL},
                                  {"open_stream", open_stream, METH_VARARGS, NULL},

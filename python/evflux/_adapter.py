@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from evflux import _columns
-from evflux._events import Events, from_arrays
+from evflux._events import Events, Origin, from_arrays
 from evflux._recording import Recording, read
 from evflux.errors import ArgumentError, ArgumentTypeError
 
@@ -52,7 +52,9 @@ def as_events(
     if isinstance(source, Mapping):
         return _from_table(source.keys(), source.__getitem__, threads, exact, optional)
     names, fetch = _frame_columns(source)
-    return _from_table(names, _with_seconds(fetch, names), threads, exact, optional)
+    events = _from_table(names, _with_seconds(fetch, names), threads, exact, optional)
+    origin = Origin.of(source)
+    return from_arrays((events.t, events.x, events.y, events.p), *origin) if origin else events
 
 
 def _from_table(
@@ -122,6 +124,9 @@ def _with_seconds(
             return values
         if values.dtype == "m8[us]":
             return values.view(np.int64)  # Spares the search for NaT, as there are no nulls.
-        return _columns.from_seconds(values) if values.dtype.kind == "f" else values
+        if values.dtype.kind != "f":
+            return values
+        _columns.doubt_seconds(values)
+        return _columns.from_seconds(values)
 
     return fetch_column

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from evflux._native import arrays
-from evflux.errors import ArgumentError, ArgumentTypeError, OutOfMemoryError
+from evflux.errors import ArgumentError, ArgumentTypeError, OutOfMemoryError, warn
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -22,6 +22,8 @@ LATEST = 2**63 - 1
 
 # Below this size, evf_allocate offers neither huge pages nor a check, and NumPy is quicker.
 _SMALL_BYTES = 4 << 20
+
+_FEW_MICROSECONDS = 100
 
 
 def view(memory: Memory | bytes, dtype: DTypeLike) -> NDArray[Any]:
@@ -64,6 +66,16 @@ def time_edge(value: float, name: str) -> int:
     return math.ceil(min(max(value, EARLIEST), LATEST))
 
 
+def _look_like_seconds(edges: list[float]) -> bool:
+    """Floats that are all tiny, or that have fractions and lie very close together."""
+    finite = [edge for edge in edges if abs(edge) < math.inf]
+    floats = [float(edge) for edge in finite if isinstance(edge, (float, np.floating))]
+    if not any(floats):
+        return False
+    is_narrow = len(finite) == 2 and 0 < finite[1] - finite[0] < _FEW_MICROSECONDS
+    return max(map(abs, finite)) < _FEW_MICROSECONDS or (is_narrow and any(t % 1 for t in floats))
+
+
 def time_range(t_start_us: float | None, t_end_us: float | None) -> TimeRange:
     """The half-open range for the library, or None for all times."""
     if t_start_us is None and t_end_us is None:
@@ -72,4 +84,9 @@ def time_range(t_start_us: float | None, t_end_us: float | None) -> TimeRange:
     end = LATEST if t_end_us is None else time_edge(t_end_us, "t_end_us")
     if end < start:
         raise ArgumentError(f"t_end_us ({t_end_us}) is before t_start_us ({t_start_us})")
+    if _look_like_seconds([edge for edge in (t_start_us, t_end_us) if edge is not None]):
+        warn(
+            f"t_start_us={t_start_us} and t_end_us={t_end_us} are microseconds, but look like "
+            "seconds; multiply them by 1e6, or give integers"
+        )
     return start, end

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 DTYPES: tuple[np.dtype[Any], ...] = tuple(map(np.dtype, ("int64", "uint16", "uint16", "int8")))
 
 _LAST_PIXEL = 65535
+# As for files: guesses are checked against the first events, if there are more than a few.
+_SAMPLE_EVENTS = 4096
+_FEW_EVENTS = 16
 _SPELLINGS = {
     "t": ("t", "timestamp", "ts", "time"),
     "x": ("x",),
@@ -89,10 +92,48 @@ def _numeric(column: NDArray[Any], name: str) -> NDArray[Any]:
 def _coordinates(column: NDArray[Any], name: str, exact: bool) -> NDArray[Any]:
     column = _numeric(column, name)
     if column.dtype.kind == "f":
-        column = np.where((column >= 0) & (column <= _LAST_PIXEL), column, -1).astype(np.int32)
+        inside = np.where((column >= 0) & (column < _LAST_PIXEL + 1), column, -1)
+        column = inside.astype(np.int32)
+        if (column != inside).any():
+            warn(
+                f"column {name} has fractions of a pixel, which are floored; "
+                "round it first for the nearest pixel"
+            )
     if exact and column.size and not 0 <= int(column.min()) <= int(column.max()) <= _LAST_PIXEL:
         raise ArgumentError("coordinates must be from 0 to 65535")
     return column
+
+
+def _doubt_polarities(p: NDArray[Any]) -> None:
+    if p.size >= _FEW_EVENTS and np.count_nonzero(p) < p.size and p.min() < 0 < p.max():
+        warn(
+            "the polarity column holds -1, 0 and 1, and 0 is taken as OFF; if it means no change, "
+            "remove those rows"
+        )
+
+
+def doubt_seconds(seconds: NDArray[Any]) -> None:
+    """Of floats that nobody has said to be seconds."""
+    first = seconds[:_SAMPLE_EVENTS]
+    if first.size >= _FEW_EVENTS and first[0] != first[-1] and (first == np.floor(first)).all():
+        warn(
+            "the times of a frame are floats, so are taken as seconds, but the first ones are all "
+            "whole; for microseconds, cast the column to integers"
+        )
+
+
+def convert_one(name: str, values: ArrayLike) -> NDArray[Any]:
+    """The column t, x, y or p, as `convert` would give it."""
+    column = np.asarray(values)
+    if column.ndim != 1:
+        raise ArgumentError(f"column {name} must be a 1-D array of numbers")
+    if name == "t":
+        column = _whole_microseconds(column)
+    elif name != "p":
+        column = _coordinates(column, name, exact=True)
+    elif not (_numeric(column, name).dtype == np.int8 and (np.abs(column) == 1).all()):
+        column = np.where(column > 0, np.int8(1), np.int8(-1))
+    return np.require(column, DTYPES["txyp".index(name)], ("C", "A"))
 
 
 def convert(
@@ -112,6 +153,8 @@ def convert(
     x = _coordinates(np.asarray(x), "x", exact)
     y = _coordinates(np.asarray(y), "y", exact)
     p = _numeric(np.asarray(p), "p")
+    if p.dtype.kind in "if" and p.ndim == 1:
+        _doubt_polarities(p[:_SAMPLE_EVENTS])
     p = p > 0 if p.dtype.kind == "f" else p
     new_t, new_x, new_y, new_p = arrays.gather((t, x, y, p), threads)
     return (

@@ -19,11 +19,32 @@ class Decoder:
     """Turns packets of EVT2, EVT2.1, EVT3 or DAT into events, wherever the packets were cut.
 
     Without a `format` the stream must start with its header. `shift_time` shifts times as the
-    vendor's software does.
+    vendor's software does. The mirrors need the sensor's size, from the header or from `width` and
+    `height`.
     """
 
-    def __init__(self, format: str | None = None, *, shift_time: bool = False) -> None:
-        options = checked_options({"format": format, "shift_time": shift_time})
+    def __init__(
+        self,
+        format: str | None = None,
+        *,
+        shift_time: bool = False,
+        width: int | None = None,
+        height: int | None = None,
+        mirror_x: bool = False,
+        mirror_y: bool = False,
+        invert_polarity: bool = False,
+    ) -> None:
+        options = checked_options(
+            {
+                "format": format,
+                "shift_time": shift_time,
+                "width": width,
+                "height": height,
+                "mirror_x": mirror_x,
+                "mirror_y": mirror_y,
+                "invert_polarity": invert_polarity,
+            }
+        )
         self._decoder: native.Decoder | None = native.create(options)
         self._lock = threading.Lock()
 

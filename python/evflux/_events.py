@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,9 +18,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-    from evflux._native import Columns
+    from evflux._native import Columns, TimeRange
 
     Triggers = NDArray[np.void] | Callable[[], NDArray[np.void]]
+
+Frame = TypeVar("Frame")
 
 TRIGGER_DTYPE = np.dtype([("t", np.int64), ("channel", np.int16), ("level", np.int16)], align=True)
 TONIC_DTYPE = np.dtype([("x", np.int64), ("y", np.int64), ("t", np.int64), ("p", np.int64)])
@@ -32,7 +35,7 @@ class Events:
     """Four columns of equal length, with the sensor's size where it is known.
 
     The constructor takes arrays of any numeric type, and shares those that already have the
-    right one. A polarity above 0 is ON.
+    right one; so does assigning to a column. A polarity above 0 is ON.
 
     Attributes:
         t: int64 microseconds.
@@ -61,10 +64,18 @@ class Events:
         width: int | None = None,
         height: int | None = None,
     ) -> None:
-        self.t, self.x, self.y, self.p = _columns.convert(t, x, y, p, exact=True)
-        self.width = None if width is None else _arrays.whole_number(width, "width", 1, 65536)
-        self.height = None if height is None else _arrays.whole_number(height, "height", 1, 65536)
-        self._triggers = _NO_TRIGGERS
+        _fill(self, _columns.convert(t, x, y, p, exact=True), None, None, _NO_TRIGGERS)
+        self.width, self.height = width, height
+
+    if not TYPE_CHECKING:  # A type checker would accept any misspelt name.
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            """The library reads the columns' bytes, so each must keep its type."""
+            if name in ("width", "height") and value is not None:
+                value = _arrays.whole_number(value, name, 1, 65536)
+            elif name in ("t", "x", "y", "p"):
+                value = _columns.convert_one(name, value)
+            object.__setattr__(self, name, value)
 
     @property
     def triggers(self) -> NDArray[np.void]:
@@ -109,7 +120,8 @@ class Events:
         """
         from evflux import _frames
 
-        return _frames.from_columns({"x": self.x, "y": self.y, "t": self.t, "polarity": self.p})
+        frame = _frames.from_columns({"x": self.x, "y": self.y, "t": self.t, "polarity": self.p})
+        return Origin(self.width, self.height, self._triggers).mark(frame)
 
     def to_arrow(self) -> pa.Table:
         """A PyArrow table of t (duration), x, y and p, on the same memory."""
@@ -129,6 +141,49 @@ class Events:
         return frame.__arrow_c_stream__(requested_schema)
 
 
+def _fill(
+    events: Events,
+    columns: _columns.Arrays,
+    width: int | None,
+    height: int | None,
+    triggers: Triggers,
+) -> None:
+    store = object.__setattr__
+    store(events, "t", columns[0])
+    store(events, "x", columns[1])
+    store(events, "y", columns[2])
+    store(events, "p", columns[3])
+    store(events, "width", width)
+    store(events, "height", height)
+    store(events, "_triggers", triggers)
+
+
+def triggers_within(triggers: Triggers, times: TimeRange) -> NDArray[np.void]:
+    found = triggers() if callable(triggers) else triggers
+    start, end = times or (_arrays.EARLIEST, _arrays.LATEST)
+    return found.compress((found["t"] >= start) & (found["t"] < end))
+
+
+class Origin(NamedTuple):
+    """What a Polars frame has no place for. It rides on the Python object, and so lasts through
+    evflux's own functions, but not through Polars' methods."""
+
+    width: int | None = None
+    height: int | None = None
+    triggers: Triggers = _NO_TRIGGERS
+
+    @staticmethod
+    def of(frame: object) -> Origin | None:
+        return getattr(frame, "_evflux_origin", None)
+
+    def mark(self, frame: Frame) -> Frame:
+        vars(frame)["_evflux_origin"] = self
+        return frame
+
+    def within(self, times: TimeRange) -> Origin:
+        return self._replace(triggers=functools.partial(triggers_within, self.triggers, times))
+
+
 def from_arrays(
     columns: _columns.Arrays,
     width: int | None = None,
@@ -137,8 +192,7 @@ def from_arrays(
 ) -> Events:
     """Events of columns that are known to be right, without a check."""
     events = Events.__new__(Events)
-    events.t, events.x, events.y, events.p = columns
-    events.width, events.height, events._triggers = width, height, triggers
+    _fill(events, columns, width, height, triggers)
     return events
 
 

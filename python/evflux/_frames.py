@@ -16,6 +16,7 @@ import polars as pl
 from evflux import _columns
 from evflux._adapter import EventsLike, as_events
 from evflux._arrays import EARLIEST, LATEST
+from evflux._events import Origin
 from evflux._recording import Recording
 from evflux.errors import ArgumentError, ArgumentTypeError, warn
 
@@ -57,12 +58,18 @@ def _within_int16(columns: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[A
 def lazy(source: EventsLike) -> pl.LazyFrame:
     """A Polars frame with its own columns, and anything else in the schema of `load_events`."""
     if isinstance(source, (pl.DataFrame, pl.LazyFrame)):
-        return source.lazy()
+        return derived(source.lazy(), source)
     if isinstance(source, (str, os.PathLike, Recording)):
         from evflux._scan import load_events
 
         return load_events(source)
-    return as_events(source).to_polars().lazy()
+    return lazy(as_events(source).to_polars())
+
+
+def derived(frame: pl.LazyFrame, source: object, times: TimeRange = None) -> pl.LazyFrame:
+    """`frame`, with the sensor size of the frame `source`, and its triggers within `times`."""
+    origin = Origin.of(source)
+    return (origin.within(times) if times else origin).mark(frame) if origin else frame
 
 
 def column(frame: pl.LazyFrame, name: str) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import os
@@ -9,7 +10,8 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
 from evflux import _arrays
-from evflux._events import TRIGGER_DTYPE, Events, from_native
+from evflux._batches import stream_columns
+from evflux._events import TRIGGER_DTYPE, Events, from_arrays, from_native, triggers_within
 from evflux._keyword_sets import OpenOptions
 from evflux._native import read as native
 from evflux._options import Settings, refuse_unknown, typed
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Self, TypeAlias, Unpack
 
-    from evflux._native import Columns, TimeRange
+    from evflux._events import Triggers
+    from evflux._native import TimeRange
     from evflux._native.options import Config
 
 PathLike: TypeAlias = Union[str, os.PathLike[str]]
@@ -60,6 +63,8 @@ class Recording:
     It may be used from several threads at once and in a forked child. A pickle holds the path and
     the block table, so that workers need not scan the file again.
 
+    `len(recording)` and `recording[i:j]` go by position in the file.
+
     Attributes:
         path: Absolute.
         format: Its name, such as "evt3".
@@ -71,17 +76,22 @@ class Recording:
     def __init__(
         self, path: PathLike, *, threads: int | None = None, **options: Unpack[OpenOptions]
     ) -> None:
+        self._open(path, threads, options, is_quiet=False)
+
+    def _open(
+        self, path: PathLike, threads: int | None, options: OpenOptions, *, is_quiet: bool
+    ) -> None:
         self.path = absolute_path(path)
         self._threads = threads
         self._options = options
         reader, self.format, width, height, self.confidence, self.details = native.open_reader(
-            os.fsencode(self.path), checked_options(options)
+            os.fsencode(self.path), checked_options(options), is_quiet
         )
         self._reader: native.Reader | None = reader
         self.width = width or None
         self.height = height or None
         self._trigger_blocks: int | None = None
-        self._later_triggers: _LaterTriggers | None = None
+        self._later_triggers: LaterTriggers | None = None
 
     def slice(
         self,
@@ -94,14 +104,45 @@ class Recording:
         """The events and triggers of [start, end), in file order or stably sorted by time."""
         times, threads = _arrays.time_range(t_start_us, t_end_us), self._count(threads)
         columns = native.read_events(self.handle, (times, ALL_COLUMNS, sort), threads)
+        return from_native(columns, self.width, self.height, self._triggers_of(times, threads))
+
+    def _triggers_of(self, times: TimeRange, threads: int | None) -> Triggers:
         if self._trigger_blocks is None:
             self._trigger_blocks = native.count_trigger_blocks(self.handle, threads)
         if self._trigger_blocks <= _TRIGGER_BLOCKS_AT_ONCE:
-            triggers = self.triggers(t_start_us, t_end_us, threads=threads)
-            return from_native(columns, self.width, self.height, triggers)
-        later = self._later_triggers or _LaterTriggers(self.path, self._threads, self._options)
-        self._later_triggers = later
-        return from_native(columns, self.width, self.height, functools.partial(later.within, times))
+            return _arrays.view(native.read_triggers(self.handle, times, threads), TRIGGER_DTYPE)
+        self._later_triggers = self._later_triggers or LaterTriggers(self.bookmark())
+        return functools.partial(self._later_triggers.within, times)
+
+    def __len__(self) -> int:
+        """The events in the file, with any that reads drop for their coordinates."""
+        return native.count_events(self.handle, self._threads)
+
+    def __bool__(self) -> bool:
+        """Always true, so that a test of it costs no pass over the file."""
+        return True
+
+    def __getitem__(self, positions: builtins.slice) -> Events:
+        """The events at these positions, with the triggers from the first of them to the last."""
+        if not isinstance(positions, builtins.slice):
+            raise ArgumentTypeError(f"a recording takes a slice such as [i:j], not {positions!r}")
+        count = len(self)
+        try:
+            wanted = range(count)[positions]
+        except (TypeError, ValueError) as error:
+            raise ArgumentTypeError(f"positions are whole numbers: {error}") from None
+        first, end = (
+            (min(wanted[0], wanted[-1]), max(wanted[0], wanted[-1]) + 1) if wanted else (0, 0)
+        )
+        events = from_native(native.read_positions(self.handle, first, end, self._threads))
+        start = stop = 0
+        if len(events):
+            start = int(events.t[0]) if first else _arrays.EARLIEST
+            stop = min(int(events.t[-1]) + 1, _arrays.LATEST) if end < count else _arrays.LATEST
+        triggers = self._triggers_of((start, stop), self._threads)
+        columns = events.t, events.x, events.y, events.p
+        events = from_arrays(columns, self.width, self.height, triggers)
+        return events if wanted.step == 1 else events[:: wanted.step]
 
     def batches(
         self,
@@ -116,7 +157,7 @@ class Recording:
         size = _arrays.whole_number(size, "size", 1)
         selection = _arrays.time_range(t_start_us, t_end_us), ALL_COLUMNS, sort
         batches = stream_columns(self.handle, selection, size, self._count(threads))
-        return (from_native(columns, self.width, self.height) for columns in batches)
+        return (from_arrays((t, x, y, p), self.width, self.height) for t, x, y, p in batches)
 
     def triggers(
         self,
@@ -152,6 +193,10 @@ class Recording:
             raise ArgumentError(f"{self.path}: the recording is closed")
         return reader
 
+    def bookmark(self) -> Bookmark:
+        """For the rest of the package: a way back to this file that does not keep it open."""
+        return Bookmark(self.path, self._threads, self._options, _version_of(self.path))
+
     def _count(self, threads: int | None) -> int | None:
         return self._threads if threads is None else threads
 
@@ -170,53 +215,53 @@ class Recording:
         return f"<evflux.Recording {self.path!r}: {self.format}{sensor}>"
 
 
-class _LaterTriggers:
+def _version_of(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _open_again(path: str, threads: int | None, options: OpenOptions) -> Recording:
+    """Without the warnings that the first opening gave."""
+    recording = Recording.__new__(Recording)
+    recording._open(path, threads, options, is_quiet=True)
+    return recording
+
+
+class Bookmark(NamedTuple):
+    path: str
+    threads: int | None
+    options: OpenOptions
+    version: tuple[int, int] | None
+
+    def open(self, purpose: str) -> Recording:
+        if _version_of(self.path) != self.version:
+            raise FileError(f"{self.path}: changed or removed before {purpose}")
+        return _open_again(self.path, self.threads, self.options)
+
+
+class LaterTriggers:
     """A file's triggers, read once on first need. Events share this, and so keep no file open."""
 
-    def __init__(self, path: str, threads: int | None, options: OpenOptions) -> None:
-        self._path, self._threads, self._options = path, threads, options
-        self._version = self._current_version()
+    def __init__(self, bookmark: Bookmark) -> None:
+        self._bookmark = bookmark
         self._all: NDArray[np.void] | None = None
-
-    def _current_version(self) -> tuple[int, int] | None:
-        try:
-            status = os.stat(self._path)
-        except OSError:
-            return None
-        return status.st_size, status.st_mtime_ns
 
     def within(self, times: TimeRange) -> NDArray[np.void]:
         if self._all is None:
-            if self._current_version() != self._version:
-                raise FileError(f"{self._path}: changed or removed before its triggers were read")
-            with Recording(self._path, threads=self._threads, **self._options) as recording:
+            with self._bookmark.open("its triggers were read") as recording:
                 self._all = recording.triggers()
-        start, end = times or (_arrays.EARLIEST, _arrays.LATEST)
-        return self._all.compress((self._all["t"] >= start) & (self._all["t"] < end))
+        return triggers_within(self._all, times)
 
 
 def _reopen(path: str, threads: int | None, options: OpenOptions, table: bytes) -> Recording:
-    recording = Recording(path, threads=threads, **options)
+    recording = _open_again(path, threads, options)
     # The table of a file that has changed since is refused, and a new one is built on first need.
     with contextlib.suppress(ArgumentError):
         native.import_table(recording.handle, table)
     return recording
-
-
-def stream_columns(
-    reader: native.Reader, selection: native.Selection, size: int, threads: int | None
-) -> Iterator[Columns]:
-    """Batches of the selected columns, none of them empty."""
-    stream = native.open_stream(reader, selection)
-    # glibc returns freed memory to the kernel beyond twice the largest block that it has freed, of
-    # up to 32 MiB. Without this untouched block, every batch faults its pages in anew, which takes
-    # longer than decoding it. An event has 13 bytes, and two batches are alive at a time.
-    bytes(min(2 * 13 * size, 30 << 20))
-    while True:
-        columns = native.next_batch(stream, selection[1], size, threads)
-        if not any(column and memoryview(column).nbytes for column in columns):
-            return
-        yield columns
 
 
 @typed(OpenOptions)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -12,10 +13,10 @@ import numpy as np
 
 from evflux import _arrays, _columns
 from evflux._adapter import EventsLike, as_events
-from evflux._events import TRIGGER_DTYPE, Events
+from evflux._events import TRIGGER_DTYPE, Events, Origin
 from evflux._native import write as native
 from evflux._recording import PathLike, Recording, absolute_path
-from evflux.errors import ArgumentError
+from evflux.errors import ArgumentError, warn
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -112,6 +113,18 @@ def _trigger_records(triggers: NDArray[np.void]) -> NDArray[np.void]:
     return records
 
 
+def _has_lost_its_origin(events: object) -> bool:
+    polars = sys.modules.get("polars")
+    is_frame = polars is not None and isinstance(events, (polars.DataFrame, polars.LazyFrame))
+    return is_frame and Origin.of(events) is None
+
+
+def _needs_a_size(path: PathLike, format: str | None) -> bool:
+    """The vendor's software refuses these without one."""
+    kind = str(format) if format else os.path.splitext(absolute_path(path))[1][1:]
+    return kind.lower().startswith(("raw", "evt", "dat", "ecf", "hdf5-ecf"))
+
+
 def save_events(
     events: EventsLike,
     path: PathLike,
@@ -129,6 +142,12 @@ def save_events(
     if isinstance(source, Recording):
         triggers, batches = source.triggers(), source.batches(_BATCH_EVENTS, threads=threads)
     else:
+        if _has_lost_its_origin(source) and width is None and _needs_a_size(path, format):
+            warn(
+                f"{os.fsdecode(path)} gets no sensor size and no triggers, as Polars' own methods "
+                "do not carry them; give width= and height=, or save the result of evflux's filter "
+                "as it is"
+            )
         source = as_events(source, threads=threads, exact=True)
         triggers, batches = source.triggers, iter([source])
     with Writer(

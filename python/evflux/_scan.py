@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import copy
 import datetime
-import os
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from evflux import _arrays, _columns, _frames, filtering
 from evflux._arrays import EARLIEST, LATEST
+from evflux._batches import stream_columns
+from evflux._events import Origin
 from evflux._keyword_sets import OpenOptions
 from evflux._native import read as native
 from evflux._options import typed
 from evflux._predicates import Bounds, time_bounds
-from evflux._recording import PathLike, Recording, stream_columns
+from evflux._recording import LaterTriggers, PathLike, Recording
+from evflux._scan_lifetime import HeldRecording, guard
 from evflux.errors import ArgumentError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from evflux._native import Columns, TimeRange
+    from evflux._native import TimeRange
 
 _NAMES = ("t", "x", "y", "polarity")  # In the order of the library's columns and their bits.
 
@@ -32,17 +35,16 @@ _NAMES = ("t", "x", "y", "polarity")  # In the order of the library's columns an
 _NARROW_FORMATS = frozenset({"evt2", "evt21", "evt21-legacy", "dat", "aedat3", "nmnist"})
 
 # One piece is quickest and crosses to NumPy without a copy; batches let queries stream.
-_LARGEST_FILE_IN_ONE_PIECE = 512 << 20
+_MOST_EVENTS_IN_ONE_PIECE = 3 << 23
 _BATCH_EVENTS = 1 << 21
 
 
 @dataclass(frozen=True)
 class _Source:
-    recording: Recording
+    held: HeldRecording
     times: TimeRange
     sort: bool
     threads: int | None
-    large: bool
 
     def __call__(
         self,
@@ -51,45 +53,71 @@ class _Source:
         n_rows: int | None,
         batch_size: int | None,
     ) -> Iterator[pl.DataFrame]:
+        return guard(
+            self._answer(with_columns, predicate, n_rows, is_streaming=batch_size is not None)
+        )
+
+    def _answer(
+        self,
+        with_columns: list[str] | None,
+        predicate: pl.Expr | None,
+        n_rows: int | None,
+        *,
+        is_streaming: bool,
+    ) -> Iterator[pl.DataFrame]:
+        recording = self.held.get()
         wanted = list(_frames.SCHEMA) if with_columns is None else with_columns
         # `n_rows` counts rows before the predicate, which then must not narrow the read.
         bounds = time_bounds(predicate) if n_rows is None else Bounds()
         if bounds.exact:
             predicate = None
         needed = {*wanted, *([] if predicate is None else predicate.meta.root_names())}
-        in_one_piece = bounds.exact and not self.large
+        in_one_piece = bounds.exact and (
+            not is_streaming
+            or native.count_events(recording.handle, self.threads) <= _MOST_EVENTS_IN_ONE_PIECE
+        )
         batch_events = None if in_one_piece else max(min(n_rows or LATEST, _BATCH_EVENTS), 1)
 
         found = False
-        for frame in _head(self._frames(needed, bounds, batch_events), n_rows):
+        for frame in _head(self._frames(recording, needed, bounds, batch_events), n_rows):
             found = True
-            yield (frame if predicate is None else frame.filter(predicate))[wanted]
+            kept = frame if predicate is None else frame.filter(predicate)
+            yield kept[wanted] if wanted else _without_columns(kept)
         if not found:
             yield pl.DataFrame(schema={name: _frames.SCHEMA[name] for name in wanted})
 
-    def _frames(self, names: set[str], bounds: Bounds, size: int | None) -> Iterator[pl.DataFrame]:
+    def _frames(
+        self, recording: Recording, names: set[str], bounds: Bounds, size: int | None
+    ) -> Iterator[pl.DataFrame]:
         start, end = self.times or (EARLIEST, LATEST)
         start, end = max(start, bounds.start), min(end, bounds.end)
         if start >= end:
             return
-        narrow = self.recording.format in _NARROW_FORMATS
+        narrow = recording.format in _NARROW_FORMATS
+        sort = self.sort and bool(names)  # Rows without columns have no order.
         if not narrow:
             names = names | {"x", "y"}  # Which rows exist depends on them.
+        names = names or {"polarity"}
         bits = sum(1 << place for place, name in enumerate(_NAMES) if name in names)
-        selection = None if (start, end) == (EARLIEST, LATEST) else (start, end), bits, self.sort
-        reader = self.recording.handle
-        batches: Iterable[Columns] = (
-            [native.read_events(reader, selection, self.threads)]
-            if size is None
-            else stream_columns(reader, selection, size, self.threads)
-        )
+        selection = None if (start, end) == (EARLIEST, LATEST) else (start, end), bits, sort
+        reader = recording.handle
+        batches: Iterable[Sequence[Any]]
+        if size is None:
+            piece = native.read_events(reader, selection, self.threads)
+            batches = [[_arrays.view(m or b"", dtype) for m, dtype in zip(piece, _columns.DTYPES)]]
+        else:
+            batches = stream_columns(reader, selection, size, self.threads)
         for batch in batches:
-            columns = {
-                name: _arrays.view(memory or b"", dtype)
-                for name, memory, dtype in zip(_NAMES, batch, _columns.DTYPES)
-                if name in names
-            }
+            columns = {name: column for name, column in zip(_NAMES, batch) if name in names}
             yield _frames.from_columns(columns, known_to_fit=narrow)
+
+
+def _without_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """For a query that needs only the number of rows."""
+    try:
+        return pl.DataFrame(height=frame.height)
+    except TypeError:  # An older Polars, which passes over columns that it has not asked for.
+        return frame
 
 
 def _head(frames: Iterator[pl.DataFrame], rows: int | None) -> Iterator[pl.DataFrame]:
@@ -133,9 +161,10 @@ def load_events(
         raise ArgumentError("an open recording takes no options; give them to evflux.open")
     else:
         recording = copy.copy(path)
-    large = os.path.getsize(recording.path) > _LARGEST_FILE_IN_ONE_PIECE
-    source = _Source(recording, times, sort, threads, large)
-    frame = register_io_source(source, schema=_frames.SCHEMA)
+    held = HeldRecording(recording.bookmark(), recording)
+    frame = register_io_source(_Source(held, times, sort, threads), schema=_frames.SCHEMA)
+    triggers = functools.partial(LaterTriggers(held.bookmark).within, times)
+    Origin(recording.width, recording.height, triggers).mark(frame)
     if (min_x, max_x, min_y, max_y) != (None, None, None, None):
         frame = filtering.filter_by_roi(frame, min_x, max_x, min_y, max_y)
     return frame if polarity is None else filtering.filter_by_polarity(frame, polarity)

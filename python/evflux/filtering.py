@@ -51,13 +51,14 @@ def filter_by_time(
     engine: Engine = "auto",
 ) -> pl.LazyFrame:
     """Keep t_start <= t <= t_end, with each bound rounded to the nearest microsecond."""
-    start, end = _frames.inclusive_range(t_start, t_end) or (EARLIEST, LATEST)
-    frame = _lazy(events, engine)
+    times = _frames.inclusive_range(t_start, t_end)
+    start, end = times or (EARLIEST, LATEST)
+    frame = source = _lazy(events, engine)
     if start > EARLIEST:
         frame = frame.filter(_frames.times(frame) >= _frames.duration(start))
     if end < LATEST:
         frame = frame.filter(_frames.times(frame) < _frames.duration(end))
-    return frame
+    return _frames.derived(frame, source, times)
 
 
 def filter_by_roi(
@@ -78,7 +79,8 @@ def filter_multiple_rois(
     """Keep the events in any of the rectangles (x_min, x_max, y_min, y_max), each event once."""
     frame = _lazy(events, engine)
     regions = [_inside(frame, roi) for roi in rois]
-    return frame.filter(functools.reduce(operator.or_, regions)) if regions else frame.clear()
+    kept = frame.filter(functools.reduce(operator.or_, regions)) if regions else frame.clear()
+    return _frames.derived(kept, frame)
 
 
 def filter_by_polarity(
@@ -91,8 +93,9 @@ def filter_by_polarity(
     frame = _lazy(events, engine)
     wanted = {value > 0 for value in values}
     if len(wanted) != 1:
-        return frame if wanted else frame.clear()
-    return frame.filter(_frames.is_on(frame) if wanted.pop() else ~_frames.is_on(frame))
+        return frame if wanted else _frames.derived(frame.clear(), frame)
+    is_wanted = _frames.is_on(frame) if wanted.pop() else ~_frames.is_on(frame)
+    return _frames.derived(frame.filter(is_wanted), frame)
 
 
 def filter_hot_pixels(
@@ -177,8 +180,7 @@ def _filter_in_c(
     _frames.column(frame, "y")  # The mask does without it, for tonic's audio data.
     # A trial on no rows reports bad arguments and missing columns now, as our own errors.
     _masks.select(pl.DataFrame(schema=frame.collect_schema()), choose)
-    filtered: pl.LazyFrame = _masks.select(frame, choose)
-    return filtered
+    return _frames.derived(_masks.select(frame, choose), frame)
 
 
 def _choose(

@@ -97,7 +97,8 @@ static int compare_doubles(const void *a, const void *b) {
 
 /* Of three times, so that one glitch has no say. */
 static double middle_time(const int64_t *t, size_t count) {
-    double times[] = {(double)t[0], (double)t[count / 2], (double)t[count - 1]};
+    const size_t middle = count / 2;
+    double times[] = {(double)t[0], (double)t[middle], (double)t[count - 1]};
     qsort(times, 3, sizeof *times, compare_doubles);
     return times[1];
 }

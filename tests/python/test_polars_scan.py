@@ -70,6 +70,12 @@ QUERIES = {
     "microseconds": lambda f: f.filter(time.dt.total_microseconds() <= 7000),
     "fraction": lambda f: f.filter(time.dt.total_microseconds() < 7000.5),
     "shifted": lambda f: f.with_columns(time + us(900)).filter(time < us(5000)),
+    "half the length": lambda f: f.select(pl.len() / 2),
+    "a literal and the length": lambda f: f.select(file=pl.lit("a"), n=pl.len()),
+    "row index": lambda f: f.with_row_index().select("index"),
+    "row index of some": lambda f: f.filter(column == 3).with_row_index().select("index"),
+    "range of the length": lambda f: f.head(50_001).select(pl.int_range(pl.len())),
+    "numpy function": lambda f: f.filter(np.sqrt(column) > 3),
     "mean": lambda f: f.filter(time > time.mean()),
     **{
         f"between, {closed}": lambda f, closed=closed: f.filter(
@@ -85,7 +91,7 @@ QUERIES = {
 def test_queries(path, monkeypatch, engine, large):
     monkeypatch.setattr(_scan, "_BATCH_EVENTS", 40_000)
     if large:
-        monkeypatch.setattr(_scan, "_LARGEST_FILE_IN_ONE_PIECE", 0)
+        monkeypatch.setattr(_scan, "_MOST_EVENTS_IN_ONE_PIECE", 0)
     events, expected = evflux.load_events(path), frame_of(SORTED).lazy()
     for name, query in QUERIES.items():
         assert query(events).collect(engine=engine).equals(query(expected).collect()), name
