@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 3 + 2 * EVF_H5_MAX_RANK)
         return 0;
     fuzz_file memory = fuzz_file_of(data, size);
-    const evf_file file = {memory.fd, size, memory.path};
+    const evf_file file = {.fd = memory.fd, .size = size, .path = memory.path};
     evf_h5_index_spec spec = {
         .file = &file, .header = evf_load16(data), .rank = data[2] % EVF_H5_MAX_RANK + 1U};
     size_t count = 1;

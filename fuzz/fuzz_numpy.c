@@ -8,7 +8,7 @@ static void check_header(const evf_npy_array *array) {
     uint8_t bytes[EVF_NPY_MAX_HEADER];
     const size_t size = evf_npy_format_header(array, bytes);
     fuzz_file memory = fuzz_file_of(bytes, size);
-    const evf_file file = {memory.fd, size, memory.path};
+    const evf_file file = {.fd = memory.fd, .size = size, .path = memory.path};
     const evf_zip_member whole = evf_npy_whole_file(&file);
     evf_npy_header header;
     FUZZ_CHECK(evf_npy_read_header(&file, &whole, &header, NULL) == EVF_OK);

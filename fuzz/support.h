@@ -27,6 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 enum {
     FUZZ_BATCH = 1000,
+    FUZZ_MAX_FRAMES = 16,
     /* A few compressed bytes may rightly hold more events than a fuzzer has time for. */
     FUZZ_MAX_EVENTS = 1 << 20
 };
@@ -95,6 +96,33 @@ static inline void fuzz_slice(evf_reader *reader, const evf_context *context,
     evf_events_free(&slice);
 }
 
+/* A frame that is listed must have its pixels. */
+static inline void fuzz_frames(evf_reader *reader, const evf_frame *frames, size_t count) {
+    for (size_t i = 0; i < count && i < FUZZ_MAX_FRAMES; i++) {
+        const evf_frame *frame = &frames[i];
+        void *pixels =
+            malloc((size_t)frame->height * frame->width * frame->channels * frame->sample_size);
+        FUZZ_CHECK(pixels && evf_reader_read_pixels(reader, frame, pixels, NULL) == EVF_OK);
+        free(pixels);
+    }
+}
+
+static inline void fuzz_side_streams(evf_reader *reader, const evf_context *context) {
+    const evf_side_stream *streams = NULL;
+    size_t stream_count = 0;
+    if (evf_reader_side_streams(reader, context, &streams, &stream_count, NULL) != EVF_OK)
+        return;
+    for (size_t i = 0; i < stream_count; i++) {
+        void *records = NULL;
+        size_t count = 0;
+        if (evf_reader_read_side(reader, streams[i].kind, streams[i].name, NULL, context, &records,
+                                 &count, NULL) == EVF_OK &&
+            streams[i].kind == EVF_SIDE_FRAMES)
+            fuzz_frames(reader, records, count);
+        evf_free(records);
+    }
+}
+
 /* Any error is fine, but what reads whole must stream and slice to the same events. */
 static inline void fuzz_recording(const uint8_t *data, size_t size,
                                   const evf_open_options *options) {
@@ -117,6 +145,7 @@ static inline void fuzz_recording(const uint8_t *data, size_t size,
         size_t count = 0;
         if (evf_reader_triggers(reader, NULL, &context, &triggers, &count, &err) == EVF_OK)
             evf_free(triggers);
+        fuzz_side_streams(reader, &context);
     }
     evf_reader_close(reader);
     close(file.fd);

@@ -143,6 +143,7 @@ PyObject *py_own_handle(void *pointer, const py_handle_type *type, PyObject *par
 void *py_handle(PyObject *capsule, const py_handle_type *type);
 
 extern const py_handle_type py_reader_type;
+int py_as_reader(PyObject *object, void *reader);
 
 bool py_memory_init(void);
 

@@ -13,7 +13,7 @@ static void close_stream(void *stream) {
 const py_handle_type py_reader_type = {"evf_reader", close_reader};
 static const py_handle_type stream_type = {"evf_stream", close_stream};
 
-static int as_reader(PyObject *object, void *reader) {
+int py_as_reader(PyObject *object, void *reader) {
     return (*(evf_reader **)reader = py_handle(object, &py_reader_type)) != NULL;
 }
 
@@ -64,7 +64,7 @@ static PyObject *read_events(PyObject *module, PyObject *arguments) {
     evf_reader *reader = NULL;
     selection chosen;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&", as_reader, &reader, as_selection, &chosen,
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", py_as_reader, &reader, as_selection, &chosen,
                           py_as_threads, &threads))
         return NULL;
     evf_events events = {0};
@@ -79,7 +79,7 @@ static PyObject *count_events(PyObject *module, PyObject *arguments) {
     (void)module;
     evf_reader *reader = NULL;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&", as_reader, &reader, py_as_threads, &threads))
+    if (!PyArg_ParseTuple(arguments, "O&O&", py_as_reader, &reader, py_as_threads, &threads))
         return NULL;
     uint64_t count = 0;
     py_call call;
@@ -94,7 +94,7 @@ static PyObject *read_positions(PyObject *module, PyObject *arguments) {
     evf_reader *reader = NULL;
     unsigned long long first = 0, end = 0;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&KKO&", as_reader, &reader, &first, &end, py_as_threads,
+    if (!PyArg_ParseTuple(arguments, "O&KKO&", py_as_reader, &reader, &first, &end, py_as_threads,
                           &threads))
         return NULL;
     evf_events events = {0};
@@ -110,7 +110,7 @@ static PyObject *read_triggers(PyObject *module, PyObject *arguments) {
     evf_reader *reader = NULL;
     py_range range;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&", as_reader, &reader, py_as_range, &range,
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", py_as_reader, &reader, py_as_range, &range,
                           py_as_threads, &threads))
         return NULL;
     evf_trigger *triggers = NULL;
@@ -127,7 +127,7 @@ static PyObject *count_trigger_blocks(PyObject *module, PyObject *arguments) {
     (void)module;
     evf_reader *reader = NULL;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&", as_reader, &reader, py_as_threads, &threads))
+    if (!PyArg_ParseTuple(arguments, "O&O&", py_as_reader, &reader, py_as_threads, &threads))
         return NULL;
     size_t count = 0;
     py_call call;
@@ -143,7 +143,7 @@ static PyObject *open_stream(PyObject *module, PyObject *arguments) {
     evf_reader *reader = NULL;
     selection chosen;
     if (!PyArg_ParseTuple(arguments, "OO&", &handle, as_selection, &chosen) ||
-        !as_reader(handle, &reader))
+        !py_as_reader(handle, &reader))
         return NULL;
     evf_stream *stream = NULL;
     py_call call;
@@ -185,7 +185,7 @@ static PyObject *summarize(PyObject *module, PyObject *arguments) {
     (void)module;
     evf_reader *reader = NULL;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&", as_reader, &reader, py_as_threads, &threads))
+    if (!PyArg_ParseTuple(arguments, "O&O&", py_as_reader, &reader, py_as_threads, &threads))
         return NULL;
     evf_summary summary = EVF_OPTIONS(evf_summary);
     py_call call;
@@ -214,7 +214,7 @@ static PyObject *export_table(PyObject *module, PyObject *arguments) {
     (void)module;
     evf_reader *reader = NULL;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&", as_reader, &reader, py_as_threads, &threads))
+    if (!PyArg_ParseTuple(arguments, "O&O&", py_as_reader, &reader, py_as_threads, &threads))
         return NULL;
     void *table = NULL;
     size_t size = 0;
@@ -229,7 +229,7 @@ static PyObject *import_table(PyObject *module, PyObject *arguments) {
     (void)module;
     evf_reader *reader = NULL;
     PY_BUFFER(table);
-    if (!PyArg_ParseTuple(arguments, "O&O&", as_reader, &reader, py_as_input, &table))
+    if (!PyArg_ParseTuple(arguments, "O&O&", py_as_reader, &reader, py_as_input, &table))
         return NULL;
     py_call call;
     py_call_begin(&call, 0);

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
-from evflux import _arrays
+from evflux import _arrays, _side
 from evflux._batches import stream_columns
 from evflux._events import TRIGGER_DTYPE, Events, from_arrays, from_native, triggers_within
 from evflux._keyword_sets import OpenOptions
@@ -170,6 +170,41 @@ class Recording:
         times = _arrays.time_range(t_start_us, t_end_us)
         memory = native.read_triggers(self.handle, times, self._count(threads))
         return _arrays.view(memory, TRIGGER_DTYPE)
+
+    @property
+    def streams(self) -> list[_side.SideStream]:
+        """What the file holds beside these events. The first use may take a pass over it."""
+        return _side.list_streams(self, self._threads)
+
+    def frames(
+        self,
+        stream: _side.SideStream | str | int | None = None,
+        t_start_us: float | None = None,
+        t_end_us: float | None = None,
+        *,
+        threads: int | None = None,
+    ) -> _side.Frames:
+        """The frames whose `t` is in [start, end), each read when it is indexed.
+
+        Without `stream`, those of the camera whose events are read; none if the file has none.
+        """
+        times = _arrays.time_range(t_start_us, t_end_us)
+        return _side.read_frames(self, stream, times, self._count(threads))
+
+    def imu(
+        self,
+        stream: _side.SideStream | str | int | None = None,
+        t_start_us: float | None = None,
+        t_end_us: float | None = None,
+        *,
+        threads: int | None = None,
+    ) -> NDArray[np.void]:
+        """The IMU samples of [start, end), of a stream that is chosen as for `frames`.
+
+        Records of `t` in microseconds, `ax`, `ay`, `az` in m/s², and `gx`, `gy`, `gz` in rad/s.
+        """
+        times = _arrays.time_range(t_start_us, t_end_us)
+        return _side.read_imu(self, stream, times, self._count(threads))
 
     def summary(self) -> dict[str, int]:
         """Counts, extents and oddities, from one pass over the whole file."""

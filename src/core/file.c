@@ -21,7 +21,7 @@ static evf_status describe(evf_file *file, int fd, const char *path, evf_error *
     }
     if (info.kind != EVF_OS_FILE)
         return evf_fail(err, EVF_UNSUPPORTED, "%s: is not a regular file", path);
-    *file = (evf_file){fd, info.size, strdup(path)};
+    *file = (evf_file){.fd = fd, .size = info.size, .path = strdup(path)};
     return file->path ? EVF_OK : evf_fail_memory(err);
 }
 
@@ -38,7 +38,7 @@ evf_status evf_file_open(evf_file *file, const char *path, evf_error *err) {
 }
 
 void evf_file_close(evf_file *file) {
-    if (file->path)
+    if (file->path && file->fd >= 0)
         evf_os_close(file->fd);
     free(file->path);
     *file = (evf_file){.fd = -1};
@@ -96,6 +96,9 @@ evf_status evf_file_fingerprint(const evf_file *file, uint64_t *hash, evf_error 
         END_BYTES = 1 << 20,
         PIECE_BYTES = 1 << 15
     };
+    *hash = file->others.fingerprint;
+    if (file->others.is_set)
+        return EVF_OK;
     const uint64_t length = EVF_MIN(file->size, (uint64_t)END_BYTES);
     const uint64_t starts[] = {0, file->size - length};
     uint8_t piece[PIECE_BYTES];
@@ -106,5 +109,34 @@ evf_status evf_file_fingerprint(const evf_file *file, uint64_t *hash, evf_error 
             EVF_TRY(evf_file_read(file, starts[end] + done, piece, size, err));
             *hash = evf_hash(piece, size, *hash);
         }
+    return EVF_OK;
+}
+
+evf_status evf_file_status(const evf_file *file, evf_os_info *info, evf_error *err) {
+    *info = file->others.info;
+    info->size = file->size;
+    const int cause = file->others.is_set ? 0 : evf_os_stat_open(file->fd, info);
+    return cause ? evf_fail_os(err, cause, "%s: cannot read the file's status", file->path)
+                 : EVF_OK;
+}
+
+static evf_os_time later(evf_os_time a, evf_os_time b) {
+    return a.seconds > b.seconds || (a.seconds == b.seconds && a.nanoseconds > b.nanoseconds) ? a
+                                                                                              : b;
+}
+
+evf_status evf_file_stand_for(evf_file *file, const evf_file *other, bool with_content,
+                              evf_error *err) {
+    evf_os_info info;
+    uint64_t fingerprint = other->size;
+    EVF_TRY(evf_file_status(other, &info, err));
+    if (with_content)
+        EVF_TRY(evf_file_fingerprint(other, &fingerprint, err));
+    info.inode = mix(file->others.info.inode, info.inode);
+    info.modified = later(info.modified, file->others.info.modified);
+    info.changed = later(info.changed, file->others.info.changed);
+    file->others.is_set = true;
+    file->others.fingerprint = mix(file->others.fingerprint, fingerprint);
+    file->others.info = info;
     return EVF_OK;
 }

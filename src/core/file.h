@@ -2,12 +2,19 @@
 #ifndef EVF_CORE_FILE_H
 #define EVF_CORE_FILE_H
 
+#include "core/os/file.h"
 #include "evflux/core.h"
 
 typedef struct {
     int fd;
     uint64_t size;
     char *path;
+    /* Set by evf_file_stand_for. */
+    struct {
+        bool is_set;
+        uint64_t fingerprint;
+        evf_os_info info;
+    } others;
 } evf_file;
 
 /* Folders, pipes and devices are refused. */
@@ -34,5 +41,12 @@ uint64_t evf_hash(const void *bytes, size_t size, uint64_t seed);
 
 /* A hash of the size and the first and last MiB. */
 evf_status evf_file_fingerprint(const evf_file *file, uint64_t *hash, evf_error *err);
+evf_status evf_file_status(const evf_file *file, evf_os_info *info, evf_error *err);
+
+/* From now on the fingerprint and the status of `file` (a folder, or a temporary copy) come from
+ * the files that it was given here: their sizes, the content of those `with_content`, and the
+ * latest of their times. */
+evf_status evf_file_stand_for(evf_file *file, const evf_file *other, bool with_content,
+                              evf_error *err);
 
 #endif

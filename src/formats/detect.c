@@ -32,6 +32,9 @@ static const struct {
     [EVF_FORMAT_NPY] = {"npy", &evf_npy_source, &evf_npy_sink, false},
     [EVF_FORMAT_NPZ] = {"npz", &evf_npy_source, NULL, false},
     [EVF_FORMAT_NMNIST] = {"nmnist", &evf_nmnist_source, NULL, true},
+    [EVF_FORMAT_ROSBAG] = {"rosbag", &evf_bag_source, NULL, true},
+    [EVF_FORMAT_MCAP] = {"mcap", &evf_bag_source, NULL, true},
+    [EVF_FORMAT_DB3] = {"db3", &evf_bag_source, NULL, true},
 };
 
 typedef struct {
@@ -39,10 +42,10 @@ typedef struct {
     evf_format format;
 } spelling;
 
-static const spelling aliases[] = {{"evt2.0", EVF_FORMAT_EVT2},   {"evt2.1", EVF_FORMAT_EVT21},
-                                   {"evt3.0", EVF_FORMAT_EVT3},   {"h5", EVF_FORMAT_HDF5},
-                                   {"ecf", EVF_FORMAT_HDF5_ECF},  {"txt", EVF_FORMAT_TEXT},
-                                   {"n-mnist", EVF_FORMAT_NMNIST}};
+static const spelling aliases[] = {
+    {"evt2.0", EVF_FORMAT_EVT2},    {"evt2.1", EVF_FORMAT_EVT21}, {"evt3.0", EVF_FORMAT_EVT3},
+    {"h5", EVF_FORMAT_HDF5},        {"ecf", EVF_FORMAT_HDF5_ECF}, {"txt", EVF_FORMAT_TEXT},
+    {"n-mnist", EVF_FORMAT_NMNIST}, {"bag", EVF_FORMAT_ROSBAG},   {"sqlite3", EVF_FORMAT_DB3}};
 
 static const spelling written_extensions[] = {
     {".raw", EVF_FORMAT_EVT3}, {".evt3", EVF_FORMAT_EVT3}, {".evt2", EVF_FORMAT_EVT2},
@@ -117,9 +120,6 @@ static const char *foreign_kind(const uint8_t *head, size_t size) {
                  {"BZh91AY", "a bzip2 archive; unpack it first"},
                  {"PAR1", "a Parquet table"},
                  {"MATLAB 5.0", "a MATLAB file"},
-                 {"#ROSBAG", "a ROS bag"},
-                 {"\x89MCAP", "an MCAP file"},
-                 {"SQLite format 3", "an SQLite database or a ROS 2 bag"},
                  {"version https://git-lfs", "a Git LFS pointer; run 'git lfs pull'"},
                  {"<!DOCTYPE", "a web page"},
                  {"<!doctype", "a web page"},
@@ -146,8 +146,8 @@ static evf_format probe(const evf_source_ops *ops, const uint8_t *head, size_t s
 static evf_status recognise(evf_source *source, const uint8_t *head, size_t size,
                             double *confidence, evf_error *err) {
     static const evf_source_ops *const with_signature[] = {
-        &evf_hdf5_source,   &evf_npy_source, &evf_aedat2_source, &evf_aedat3_source,
-        &evf_aedat4_source, &evf_raw_source, &evf_dat_source};
+        &evf_bag_source,    &evf_hdf5_source,   &evf_npy_source, &evf_aedat2_source,
+        &evf_aedat3_source, &evf_aedat4_source, &evf_raw_source, &evf_dat_source};
     const char *path = source->file.path;
     const char *kind = foreign_kind(head, size);
     if (kind)

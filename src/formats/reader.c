@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "core/util.h"
-#include "formats/detect.h"
 #include "formats/doubts.h"
+#include "formats/open.h"
 #include "formats/side.h"
 #include "formats/table.h"
 
@@ -57,13 +57,8 @@ static evf_status open_source(evf_reader *reader, const char *path, const evf_op
                         options->divider, UINT16_MAX);
     EVF_TRY(own_text(&options->stream, &reader->stream, err));
     EVF_TRY(own_text(&options->columns, &reader->columns, err));
-    EVF_TRY(evf_file_open(&source->file, path, err));
-    source->version = evf_file_version_of(&source->file);
     source->findings = &reader->findings;
-    source->takes = EVF_TAKES_STREAM;
-    source->divider = options->divider;
-    EVF_TRY(evf_detect_source(source, &reader->confidence, err));
-    EVF_TRY(source->ops->open(source, context, err));
+    EVF_TRY(evf_source_open(source, path, context, &reader->confidence, err));
     return apply_options(reader, context, err);
 }
 
@@ -84,9 +79,7 @@ void evf_reader_close(evf_reader *reader) {
     if (!reader)
         return;
     evf_side_cache_release(&reader->side, &reader->source);
-    if (reader->source.ops && reader->source.ops->close)
-        reader->source.ops->close(&reader->source);
-    evf_file_close(&reader->source.file);
+    evf_source_close(&reader->source);
     evf_tables_release(&reader->tables);
     free(reader->stream);
     free(reader->columns);

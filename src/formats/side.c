@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/util.h"
+#include "formats/doubts.h"
 #include "formats/reader.h"
 
 static const char triggers_name[] = "triggers";
@@ -170,10 +171,6 @@ static evf_status fail_choice(const evf_source *source, const evf_side_list *lis
                     source->file.path, evf_side_kind_name(kind), names);
 }
 
-static bool is_named(const char *name, const char *given) {
-    return strcmp(name + (*name == '/'), given + (*given == '/')) == 0;
-}
-
 /* Leaves `*chosen` NULL when no name is given and there is no such stream. */
 static evf_status choose(const evf_source *source, const evf_side_list *list, evf_side_kind kind,
                          const char *name, const evf_side_entry **chosen, evf_error *err) {
@@ -181,7 +178,7 @@ static evf_status choose(const evf_source *source, const evf_side_list *list, ev
     for (size_t i = 0; i < list->count; i++) {
         const evf_side_entry *entry = &list->entries[i];
         if (entry->shown.kind != kind ||
-            (name ? !is_named(entry->shown.name, name) : entry->shown.count == 0))
+            (name ? !evf_side_is_named(entry->shown.name, name) : entry->shown.count == 0))
             continue;
         if (*chosen && entry->nearness <= (*chosen)->nearness) {
             is_tied |= entry->nearness == (*chosen)->nearness;
@@ -257,5 +254,5 @@ evf_status evf_reader_read_pixels(evf_reader *reader, const evf_frame *frame, vo
     void *displaced = atomic_exchange(&cache->spare_scratch, cursor.scratch);
     if (displaced)
         source->ops->free_scratch(displaced);
-    return status;
+    return evf_source_check(source, status, err);
 }

@@ -29,7 +29,12 @@ typedef struct {
 
 /* Copies the entry's texts. A stream that the list has already, by kind and name, grows. */
 evf_status evf_side_list_add(evf_side_list *list, evf_side_entry entry, evf_error *err);
+/* By kind and name, or NULL. */
+evf_side_entry *evf_side_list_find(const evf_side_list *list, const evf_side_stream *stream);
 void evf_side_list_free(evf_side_list *list);
+
+/* A leading "/" may be left out. */
+bool evf_side_is_named(const char *name, const char *given);
 
 /* How many leading parts two paths such as "/davis/left/events" share. */
 unsigned evf_side_nearness(const char *name, const char *events_name);
@@ -45,7 +50,22 @@ size_t evf_side_record_size(evf_side_kind kind);
 evf_status evf_side_append(evf_side_records *records, evf_side_kind kind, const void *items,
                            size_t count, evf_error *err);
 
-/* Fails for a frame without pixels, or beyond EVF_MAX_FRAME_BYTES. */
+/* Reads `count` pieces of a stream on threads, and appends their records in order. */
+typedef evf_status evf_side_task(void *job, size_t index, evf_cursor *cursor,
+                                 evf_side_records *records, evf_error *err);
+evf_status evf_side_gather(const evf_source *source, evf_side_kind kind, const evf_context *context,
+                           size_t count, evf_side_task *task, void *job, evf_side_records *records,
+                           evf_error *err);
+
+/* For a pass whose warnings another one gives. */
+static inline evf_context evf_without_warnings(const evf_context *context) {
+    evf_context quiet = context ? *context : (evf_context){0};
+    quiet.warn = NULL;
+    return quiet;
+}
+
+/* Fails for a frame without pixels, of other than 1, 3 or 4 channels, or beyond
+ * EVF_MAX_FRAME_BYTES. */
 evf_status evf_frame_check(const evf_frame *frame, evf_error *err);
 /* Fails unless what is now `found` at a frame's place fits the room for that frame's pixels. */
 evf_status evf_frame_check_same(const evf_frame *frame, const evf_frame *found, evf_error *err);

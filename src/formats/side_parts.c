@@ -4,20 +4,29 @@
 #include "core/memory.h"
 #include "core/util.h"
 #include "formats/side.h"
+#include "formats/words/source_parts.h"
 
 static void free_texts(const evf_side_stream *stream) {
     free((char *)stream->name);
     free((char *)stream->type);
 }
 
+evf_side_entry *evf_side_list_find(const evf_side_list *list, const evf_side_stream *stream) {
+    for (size_t i = 0; i < list->count; i++) {
+        const evf_side_stream *known = &list->entries[i].shown;
+        if (known->kind == stream->kind && strcmp(known->name, stream->name) == 0)
+            return &list->entries[i];
+    }
+    return NULL;
+}
+
 evf_status evf_side_list_add(evf_side_list *list, evf_side_entry entry, evf_error *err) {
     evf_side_stream *added = &entry.shown;
-    for (size_t i = 0; i < list->count; i++) {
-        evf_side_stream *known = &list->entries[i].shown;
-        if (known->kind != added->kind || strcmp(known->name, added->name) != 0)
-            continue;
-        if (__builtin_add_overflow(known->count, added->count, &known->count))
-            known->count = EVF_UNCOUNTED;
+    evf_side_entry *known = evf_side_list_find(list, added);
+    if (known) {
+        if (__builtin_add_overflow(known->shown.count, added->count, &known->shown.count))
+            known->shown.count = EVF_UNCOUNTED;
+        known->nearness = EVF_MAX(known->nearness, entry.nearness);
         return EVF_OK;
     }
     EVF_TRY(evf_reserve(&list->entries, &list->capacity, list->count + 1, sizeof entry, err));
@@ -36,6 +45,10 @@ void evf_side_list_free(evf_side_list *list) {
         free_texts(&list->entries[i].shown);
     free(list->entries);
     *list = (evf_side_list){0};
+}
+
+bool evf_side_is_named(const char *name, const char *given) {
+    return strcmp(name + (*name == '/'), given + (*given == '/')) == 0;
 }
 
 unsigned evf_side_nearness(const char *name, const char *events_name) {
@@ -65,6 +78,35 @@ evf_status evf_side_append(evf_side_records *records, evf_side_kind kind, const 
     return EVF_OK;
 }
 
+typedef struct {
+    evf_side_task *task;
+    void *job;
+    evf_side_records *pieces;
+} gathering;
+
+static evf_status gather_piece(void *job, size_t index, evf_block_worker *worker, evf_error *err) {
+    const gathering *self = job;
+    return self->task(self->job, index, &worker->cursor, &self->pieces[index], err);
+}
+
+evf_status evf_side_gather(const evf_source *source, evf_side_kind kind, const evf_context *context,
+                           size_t count, evf_side_task *task, void *job, evf_side_records *records,
+                           evf_error *err) {
+    gathering self = {task, job, calloc(count + 1, sizeof *self.pieces)};
+    if (!self.pieces)
+        return evf_fail_memory(err);
+    const evf_context limited = evf_streaming_context(context);
+    evf_status status = evf_blocks_visit(source, &limited, count, gather_piece, &self, err);
+    for (size_t i = 0; i < count; i++) {
+        if (status == EVF_OK)
+            status =
+                evf_side_append(records, kind, self.pieces[i].items, self.pieces[i].count, err);
+        free(self.pieces[i].items);
+    }
+    free(self.pieces);
+    return status;
+}
+
 size_t evf_frame_row_bytes(const evf_frame *frame) {
     return (size_t)frame->width * frame->channels * frame->sample_size;
 }
@@ -73,6 +115,9 @@ evf_status evf_frame_check(const evf_frame *frame, evf_error *err) {
     if (frame->width == 0 || frame->height == 0)
         return evf_fail(err, EVF_CORRUPT, "corrupt: a frame of %ux%u pixels", frame->width,
                         frame->height);
+    if (frame->channels != 1 && frame->channels != 3 && frame->channels != 4)
+        return evf_fail(err, EVF_UNSUPPORTED, "a frame has %u channels, not 1, 3 or 4",
+                        frame->channels);
     if (evf_frame_row_bytes(frame) > EVF_MAX_FRAME_BYTES / frame->height)
         return evf_fail(err, EVF_UNSUPPORTED, "a frame of %ux%u exceeds the limit of 256 MiB",
                         frame->width, frame->height);

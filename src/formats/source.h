@@ -29,6 +29,8 @@ typedef struct {
     uint64_t trigger_count;
     int64_t t_min; /* Of its events; INT64_MAX and INT64_MIN without any. */
     int64_t t_max;
+    uint64_t part; /* In a recording of several files: which, and `first_event` within it. */
+    uint64_t first_in_part;
 } evf_block;
 
 typedef struct {
@@ -37,6 +39,9 @@ typedef struct {
     size_t capacity;
     uint64_t event_count;
     bool has_times; /* Whether t_min and t_max are known. */
+    /* For a format whose decoder runs on from one file of a recording into the next: its state,
+     * which `scan` finds as the file before left it, or zeroed. */
+    uint64_t carried[3];
 } evf_block_table;
 
 typedef struct evf_source_ops evf_source_ops;
@@ -78,6 +83,12 @@ typedef struct {
     unsigned takes;             /* EVF_TAKES_ bits. On entry to `open`: the stream alone. */
     evf_time_unit guessed_unit; /* Where neither the file nor the options state one. */
     uint32_t divider;           /* On entry to `open`: that of the options. 0: nobody states one. */
+    const char *stream_name;    /* Optional: of the events, where the file has a choice. */
+    /* One of a recording's several files may be allowed to lack the events that are asked for:
+     * `open` then sets `is_blank` in place of failing, and `scan` lists no blocks. */
+    bool is_part;
+    bool may_be_blank;
+    bool is_blank;
     /* The reader's own business: formats give events as they are stored. */
     evf_orientation orientation;
     evf_file_version version;
@@ -138,6 +149,7 @@ struct evf_source_ops {
 };
 
 extern const evf_source_ops evf_raw_source, evf_dat_source, evf_aedat2_source, evf_aedat3_source,
-    evf_aedat4_source, evf_nmnist_source, evf_hdf5_source, evf_npy_source, evf_text_source;
+    evf_aedat4_source, evf_nmnist_source, evf_hdf5_source, evf_npy_source, evf_text_source,
+    evf_bag_source;
 
 #endif

@@ -40,8 +40,7 @@ static evf_status portable_key(const evf_source *source, evf_os_info *status, ui
                                evf_error *err) {
     uint64_t fingerprint = 0;
     EVF_TRY(evf_file_fingerprint(&source->file, &fingerprint, err));
-    if (evf_os_stat_open(source->file.fd, status) != 0)
-        return evf_fail(err, EVF_IO, "%s: cannot read the file's status", source->file.path);
+    EVF_TRY(evf_file_status(&source->file, status, err));
     const uint64_t values[] = {fingerprint, status->size, (uint64_t)status->modified.seconds,
                                (uint64_t)status->modified.nanoseconds};
     *key = evf_hash(values, sizeof values, hash_options(source));
@@ -89,7 +88,7 @@ static evf_stored_table *decode(const uint8_t *bytes, size_t size, uint64_t key)
     }
     memcpy(blocks, bytes + sizeof header, count * sizeof *blocks);
     const uint64_t events = count ? blocks[count - 1].first_event + blocks[count - 1].count : 0;
-    stored->table = (evf_block_table){blocks, count, count, events, true};
+    stored->table = (evf_block_table){blocks, count, count, events, .has_times = true};
     size_t at = sizeof header + count * sizeof *blocks;
     for (size_t i = 0; i < EVF_TABLE_NOTES && at < size; i++) {
         const size_t limit = EVF_MIN(size - at, sizeof stored->notes[i] - 1);

@@ -14,9 +14,9 @@ enum {
 static const char *const label_suffixes[] = {"_bbox.npy", "_bbox.csv"};
 
 /* In order of preference. */
-static const char *const recording_extensions[] = {".h5",  ".dat.h5", ".hdf5",  ".raw",
-                                                   ".dat", ".aedat4", ".aedat", ".npz",
-                                                   ".npy", ".bin",    ".txt",   ".csv"};
+static const char *const recording_extensions[] = {".h5",     ".dat.h5", ".hdf5", ".raw",  ".dat",
+                                                   ".aedat4", ".aedat",  ".npz",  ".npy",  ".bin",
+                                                   ".txt",    ".csv",    ".bag",  ".mcap", ".db3"};
 
 /* The length of the longest suffix that ends `text` and leaves something of it, or 0. */
 static size_t suffix_length(const char *text, const char *const *suffixes, size_t count) {

@@ -11,6 +11,9 @@ enum {
     RECORD_BYTES = 8,
     TYPE_SPECIAL = 0,
     TYPE_POLARITY = 1,
+    TYPE_FRAME = 2,
+    TYPE_IMU6 = 3,
+    TYPE_IMU9 = 4,
     ANY_SOURCE = -1
 };
 
@@ -23,6 +26,19 @@ enum {
     AT_CAPACITY = 16,
     AT_USED = 20,
     PACKET_HEADER_BYTES = 28
+};
+
+/* Byte offsets in the records of frames and of IMU samples. Bit 0 of each marks it as valid. */
+enum {
+    FRAME_END = 8,
+    FRAME_EXPOSURE_START = 12,
+    FRAME_EXPOSURE_END = 16,
+    FRAME_WIDTH = 20,
+    FRAME_HEIGHT = 24,
+    FRAME_PIXELS = 36,
+    IMU_TIME = 4,
+    IMU_VALUES = 8,
+    IMU_BYTES = 32
 };
 
 typedef struct {
@@ -42,8 +58,8 @@ static evf_status inspect(const evf_packet_file *file, evf_packet *packet, evf_e
                         "corrupt: type %u, with %u of %u records of %u bytes in use", type, used,
                         capacity, record_size);
     packet->size = (uint64_t)capacity * record_size;
-    if (has_short_records &&
-        (source_id == ANY_SOURCE || source_id == evf_load16(packet->header + AT_SOURCE)))
+    packet->stream = evf_load16(packet->header + AT_SOURCE);
+    if (has_short_records && (source_id == ANY_SOURCE || source_id == (int)packet->stream))
         packet->kind = type == TYPE_POLARITY ? EVF_PACKET_EVENTS : EVF_PACKET_TRIGGERS;
     return EVF_OK;
 }
@@ -56,13 +72,17 @@ static void decode_special(uint32_t type, int64_t t, evf_word_output *out) {
             evf_word_trigger(out, (uint64_t)t, channel, type != rising_edges[channel] + 1);
 }
 
+static int64_t epoch_of(const evf_packet *packet) {
+    return (int32_t)evf_load32(packet->header + AT_OVERFLOW) * ((int64_t)1 << 31);
+}
+
 static evf_status decode(const evf_packet_file *file, const evf_packet *packet,
                          const uint8_t *payload, evf_packet_decompressor *decompressor,
                          evf_word_output *out, evf_error *err) {
     (void)file;
     (void)decompressor;
     (void)err;
-    const int64_t epoch = (int32_t)evf_load32(packet->header + AT_OVERFLOW) * ((int64_t)1 << 31);
+    const int64_t epoch = epoch_of(packet);
     const uint64_t used = evf_load32(packet->header + AT_USED);
     const uint64_t count = EVF_MIN(used, packet->size / RECORD_BYTES);
     for (size_t i = 0; i < count; i++) {
@@ -74,6 +94,67 @@ static evf_status decode(const evf_packet_file *file, const evf_packet *packet,
             evf_packet_emit(out, t, data >> 17, data >> 2 & 0x7FFF, data >> 1 & 1);
         else
             decode_special(data >> 1 & 0x7F, t, out);
+    }
+    return EVF_OK;
+}
+
+static void describe(const evf_packet_file *file, const evf_packet *packet, evf_side_entry *entry) {
+    static const evf_side_kind kinds[] = {[TYPE_SPECIAL] = EVF_SIDE_OTHER,
+                                          [TYPE_POLARITY] = EVF_SIDE_EVENTS,
+                                          [TYPE_FRAME] = EVF_SIDE_FRAMES,
+                                          [TYPE_IMU6] = EVF_SIDE_IMU,
+                                          [TYPE_IMU9] = EVF_SIDE_IMU};
+    const uint32_t type = evf_load16(packet->header + AT_TYPE);
+    entry->shown.kind = type < EVF_COUNT_OF(kinds) ? kinds[type] : EVF_SIDE_OTHER;
+    entry->shown.type = "";
+    entry->shown.count = evf_side_record_size(entry->shown.kind) ? EVF_UNCOUNTED : 1;
+    entry->nearness = ((const aedat3_file *)file)->source_id == (int)packet->stream;
+}
+
+/* The packet's overflow is that of the frame's end, and the clock may have wrapped since. */
+static int64_t exposure_time(const evf_packet *packet, const uint8_t *record, size_t field) {
+    const int64_t stored = (int32_t)evf_load32(record + field);
+    const bool has_wrapped = stored - (int32_t)evf_load32(record + FRAME_END) > 1 << 30;
+    return epoch_of(packet) + stored - (has_wrapped ? (int64_t)1 << 31 : 0);
+}
+
+static evf_status decode_frame(const evf_packet *packet, size_t index, const uint8_t *record,
+                               size_t size, evf_packet_side_output *out, evf_error *err) {
+    evf_frame frame = {.exposure_start = exposure_time(packet, record, FRAME_EXPOSURE_START),
+                       .exposure_end = exposure_time(packet, record, FRAME_EXPOSURE_END),
+                       .width = evf_load32(record + FRAME_WIDTH),
+                       .height = evf_load32(record + FRAME_HEIGHT),
+                       .channels = record[0] >> 1 & 7,
+                       .sample_size = 2};
+    frame.t = frame.exposure_start + (frame.exposure_end - frame.exposure_start) / 2;
+    return evf_packet_emit_frame(out, frame, packet, index, record + FRAME_PIXELS,
+                                 size - FRAME_PIXELS, false, err);
+}
+
+static evf_status decode_imu(const evf_packet *packet, const uint8_t *record,
+                             evf_side_records *records, evf_error *err) {
+    float values[6];
+    memcpy(values, record + IMU_VALUES, sizeof values);
+    const evf_imu_sample sample = evf_imu_from_camera_units(
+        epoch_of(packet) + (int32_t)evf_load32(record + IMU_TIME), values, values + 3);
+    return evf_side_append(records, EVF_SIDE_IMU, &sample, 1, err);
+}
+
+static evf_status decode_side(const evf_packet_file *file, const evf_packet *packet,
+                              const uint8_t *payload, evf_packet_decompressor *decompressor,
+                              evf_packet_side_output *out, evf_error *err) {
+    (void)file;
+    (void)decompressor;
+    const bool has_frames = out->kind == EVF_SIDE_FRAMES;
+    const size_t size = evf_load32(packet->header + AT_RECORD_SIZE);
+    if (size < (has_frames ? FRAME_PIXELS : IMU_BYTES))
+        return evf_fail(err, EVF_CORRUPT, "corrupt: its records have only %zu bytes", size);
+    const uint64_t used = evf_load32(packet->header + AT_USED);
+    for (size_t i = 0; i < EVF_MIN(used, packet->size / size); i++) {
+        const uint8_t *record = payload + i * size;
+        if (record[0] & 1)
+            EVF_TRY(has_frames ? decode_frame(packet, i, record, size, out, err)
+                               : decode_imu(packet, record, out->records, err));
     }
     return EVF_OK;
 }
@@ -132,7 +213,8 @@ static evf_status open_file(evf_source *source, const evf_context *context, evf_
     aedat3_file *file = malloc(sizeof *file);
     if (!file)
         return evf_fail_memory(err);
-    *file = (aedat3_file){{0, UINT64_MAX, PACKET_HEADER_BYTES, inspect, decode}, ANY_SOURCE};
+    *file = (aedat3_file){
+        {0, UINT64_MAX, PACKET_HEADER_BYTES, inspect, decode, describe, decode_side}, ANY_SOURCE};
     source->state = file;
     snprintf(source->details, sizeof source->details, "AEDAT 3.1");
     uint8_t *head = NULL;

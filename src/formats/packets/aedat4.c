@@ -3,9 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "formats/packets/aedat4_side.h"
 #include "formats/packets/aedat4_streams.h"
-#include "formats/packets/decompress.h"
 #include "formats/packets/flatbuffer.h"
+#include "formats/packets/packet_source.h"
 #include "formats/words/kernel.h"
 
 #define SIGNATURE "#!AER-DAT4.0\r\n"
@@ -33,38 +34,56 @@ enum {
     TRIGGER_PULSE = 3
 };
 
-static const struct {
-    const char *name;
-    evf_status (*decompress)(evf_packet_decompressor *self, const evf_packet *packet,
-                             const uint8_t *payload, evf_error *err);
-} compressions[] = {{"uncompressed", NULL},
-                    {"LZ4", evf_decompress_lz4},
-                    {"LZ4", evf_decompress_lz4},
-                    {"Zstandard", evf_decompress_zstd},
-                    {"Zstandard", evf_decompress_zstd}};
+static const evf_packet_codec compressions[] = {EVF_STORED_PLAIN, EVF_STORED_LZ4, EVF_STORED_LZ4,
+                                                EVF_STORED_ZSTD, EVF_STORED_ZSTD};
+
+typedef struct {
+    uint32_t number;
+    evf_packet_kind kind;
+    char type[8];
+    bool is_near; /* It is of the camera whose events are read. */
+} known_stream;
 
 typedef struct {
     evf_packet_file packets;
-    size_t compression;
+    evf_packet_codec codec;
     size_t stream_count;
-    struct {
-        uint32_t number;
-        evf_packet_kind kind;
-    } streams[EVF_AEDAT4_MAX_STREAMS];
+    known_stream streams[EVF_AEDAT4_MAX_STREAMS];
 } aedat4_file;
 
-static evf_status inspect(const evf_packet_file *packets, evf_packet *packet, evf_error *err) {
+static const known_stream *find_stream(const evf_packet_file *packets, uint32_t number) {
     const aedat4_file *file = (const aedat4_file *)packets;
-    const uint32_t number = evf_load32(packet->header);
+    for (size_t i = 0; i < file->stream_count; i++)
+        if (file->streams[i].number == number)
+            return &file->streams[i];
+    return NULL;
+}
+
+static evf_status inspect(const evf_packet_file *packets, evf_packet *packet, evf_error *err) {
+    packet->stream = evf_load32(packet->header);
     packet->size = evf_load32(packet->header + 4);
     if (packet->size == 0)
         return evf_fail(err, EVF_CORRUPT, "corrupt: it has no bytes");
-    for (size_t i = 0; i < file->stream_count; i++)
-        if (file->streams[i].number == number) {
-            packet->kind = file->streams[i].kind;
-            return EVF_OK;
-        }
-    return evf_fail(err, EVF_CORRUPT, "corrupt: the header lists no stream %u", number);
+    const known_stream *stream = find_stream(packets, packet->stream);
+    if (!stream)
+        return evf_fail(err, EVF_CORRUPT, "corrupt: the header lists no stream %u", packet->stream);
+    packet->kind = stream->kind;
+    return EVF_OK;
+}
+
+static void describe(const evf_packet_file *packets, const evf_packet *packet,
+                     evf_side_entry *entry) {
+    const known_stream *stream = find_stream(packets, packet->stream);
+    entry->shown.kind = EVF_SIDE_OTHER;
+    if (strcmp(stream->type, "EVTS") == 0)
+        entry->shown.kind = EVF_SIDE_EVENTS;
+    if (strcmp(stream->type, "FRME") == 0)
+        entry->shown.kind = EVF_SIDE_FRAMES;
+    if (strcmp(stream->type, "IMUS") == 0)
+        entry->shown.kind = EVF_SIDE_IMU;
+    entry->shown.type = stream->type;
+    entry->shown.count = entry->shown.kind == EVF_SIDE_IMU ? EVF_UNCOUNTED : 1;
+    entry->nearness = stream->is_near;
 }
 
 static void decode_events(evf_flatbuffer *buffer, evf_word_output *out) {
@@ -100,19 +119,38 @@ static void decode_triggers(evf_flatbuffer *buffer, evf_word_output *out) {
     }
 }
 
+static evf_status unpack(const evf_packet_file *packets, const evf_packet *packet,
+                         const uint8_t *payload, evf_packet_decompressor *decompressor,
+                         evf_flatbuffer *buffer, evf_error *err) {
+    const evf_compressed stored = {((const aedat4_file *)packets)->codec, payload, packet->size,
+                                   packet->is_cut_off, .states_length = true};
+    *buffer = (evf_flatbuffer){payload, packet->size, false};
+    if (stored.codec != EVF_STORED_PLAIN) {
+        EVF_TRY(evf_packet_decompress(decompressor, &stored, err));
+        *buffer = (evf_flatbuffer){decompressor->output.bytes, decompressor->output.size, false};
+    }
+    /* A damaged packet length must not pass for a cut-off end, nor hide the next packets. */
+    const uint64_t claimed =
+        buffer->size >= 4 ? 4 + (uint64_t)evf_load32(buffer->bytes) : UINT64_MAX;
+    if (packet->is_cut_off ? claimed < buffer->size : claimed != buffer->size)
+        return evf_fail(err, EVF_CORRUPT, "corrupt: its content is of another length");
+    return EVF_OK;
+}
+
+static evf_status decode_side(const evf_packet_file *packets, const evf_packet *packet,
+                              const uint8_t *payload, evf_packet_decompressor *decompressor,
+                              evf_packet_side_output *out, evf_error *err) {
+    evf_flatbuffer buffer;
+    EVF_TRY(unpack(packets, packet, payload, decompressor, &buffer, err));
+    return out->kind == EVF_SIDE_FRAMES ? evf_aedat4_decode_frame(&buffer, packet, out, err)
+                                        : evf_aedat4_decode_imu(&buffer, out->records, err);
+}
+
 static evf_status decode(const evf_packet_file *packets, const evf_packet *packet,
                          const uint8_t *payload, evf_packet_decompressor *decompressor,
                          evf_word_output *out, evf_error *err) {
-    const aedat4_file *file = (const aedat4_file *)packets;
-    evf_flatbuffer buffer = {payload, packet->size, false};
-    if (compressions[file->compression].decompress) {
-        EVF_TRY(compressions[file->compression].decompress(decompressor, packet, payload, err));
-        buffer = (evf_flatbuffer){decompressor->output.bytes, decompressor->output.size, false};
-    }
-    /* A damaged packet length must not pass for a cut-off end, nor hide the next packets. */
-    const uint64_t claimed = buffer.size >= 4 ? 4 + (uint64_t)evf_load32(buffer.bytes) : UINT64_MAX;
-    if (packet->is_cut_off ? claimed < buffer.size : claimed != buffer.size)
-        return evf_fail(err, EVF_CORRUPT, "corrupt: its content is of another length");
+    evf_flatbuffer buffer;
+    EVF_TRY(unpack(packets, packet, payload, decompressor, &buffer, err));
     if (packet->kind == EVF_PACKET_EVENTS)
         decode_events(&buffer, out);
     else
@@ -152,16 +190,21 @@ static evf_status choose_streams(evf_source *source, evf_chars xml, evf_error *e
         }
     }
     EVF_TRY(evf_stream_choice_check(&choice, source, err));
-    for (size_t i = 0; i < file->stream_count; i++)
-        if (evf_chars_equals(streams[i].type, "TRIG") &&
-            (choice.count == 1 || is_same_camera(&streams[i], &chosen)))
-            file->streams[i].kind = EVF_PACKET_TRIGGERS;
+    for (size_t i = 0; i < file->stream_count; i++) {
+        known_stream *stream = &file->streams[i];
+        stream->is_near = is_same_camera(&streams[i], &chosen);
+        if (streams[i].type.size > 0)
+            memcpy(stream->type, streams[i].type.text,
+                   EVF_MIN(streams[i].type.size, sizeof stream->type - 1));
+        if (evf_chars_equals(streams[i].type, "TRIG") && (choice.count == 1 || stream->is_near))
+            stream->kind = EVF_PACKET_TRIGGERS;
+    }
     if (chosen.width.text)
         EVF_TRY(evf_chars_sensor_side(chosen.width, path, &source->width, err));
     if (chosen.height.text)
         EVF_TRY(evf_chars_sensor_side(chosen.height, path, &source->height, err));
     snprintf(source->details, sizeof source->details, "AEDAT 4, %s, stream %u",
-             compressions[file->compression].name, chosen.number);
+             evf_packet_codec_name(file->codec), chosen.number);
     return EVF_OK;
 }
 
@@ -181,8 +224,9 @@ static evf_status read_header(evf_source *source, evf_flatbuffer header, evf_err
         return evf_fail(err, EVF_UNSUPPORTED,
                         "%s: compression %" PRIu64 " is not none, LZ4 or Zstandard", path,
                         compression);
-    file->compression = compression;
-    file->packets = (evf_packet_file){start, table, PACKET_HEADER_BYTES, inspect, decode};
+    file->codec = compressions[compression];
+    file->packets = (evf_packet_file){start,  table,    PACKET_HEADER_BYTES, inspect,
+                                      decode, describe, decode_side};
     return choose_streams(source, (evf_chars){(const char *)header.bytes + xml, xml_size}, err);
 }
 

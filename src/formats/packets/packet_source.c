@@ -56,9 +56,7 @@ void evf_packet_source_close(evf_source *source) {
 
 void evf_packet_source_free_scratch(void *scratch) {
     packet_scratch *self = scratch;
-    if (self->decompressor.context)
-        self->decompressor.free_context(self->decompressor.context);
-    free(self->decompressor.output.bytes);
+    evf_packet_decompressor_release(&self->decompressor);
     free(self->stored.bytes);
     free(self);
 }
@@ -96,8 +94,7 @@ static evf_status read_packet_header(const evf_source *source, uint64_t offset, 
     return EVF_OK;
 }
 
-static evf_status decode_packet(evf_cursor *cursor, const evf_packet *packet, evf_word_output *out,
-                                evf_error *err) {
+static evf_status load_payload(evf_cursor *cursor, const evf_packet *packet, evf_error *err) {
     const evf_source *source = cursor->source;
     const evf_packet_file *file = source->state;
     if (!cursor->scratch)
@@ -108,10 +105,31 @@ static evf_status decode_packet(evf_cursor *cursor, const evf_packet *packet, ev
     evf_packet_buffer *stored = &scratch->stored;
     EVF_TRY(locate(source, packet,
                    evf_reserve(&stored->bytes, &stored->capacity, packet->size + 1, 1, err), err));
-    EVF_TRY(evf_file_read(&source->file, packet->offset + file->header_size, stored->bytes,
-                          packet->size, err));
-    return locate(source, packet,
-                  file->decode(file, packet, stored->bytes, &scratch->decompressor, out, err), err);
+    return evf_file_read(&source->file, packet->offset + file->header_size, stored->bytes,
+                         packet->size, err);
+}
+
+static evf_status decode_packet(evf_cursor *cursor, const evf_packet *packet, evf_word_output *out,
+                                evf_error *err) {
+    const evf_packet_file *file = cursor->source->state;
+    EVF_TRY(load_payload(cursor, packet, err));
+    packet_scratch *scratch = cursor->scratch;
+    return locate(
+        cursor->source, packet,
+        file->decode(file, packet, scratch->stored.bytes, &scratch->decompressor, out, err), err);
+}
+
+evf_status evf_packet_read_side(evf_cursor *cursor, uint64_t offset, evf_packet_side_output *out,
+                                evf_error *err) {
+    const evf_packet_file *file = cursor->source->state;
+    evf_packet packet;
+    EVF_TRY(read_packet_header(cursor->source, offset, &packet, err));
+    EVF_TRY(load_payload(cursor, &packet, err));
+    packet_scratch *scratch = cursor->scratch;
+    return locate(
+        cursor->source, &packet,
+        file->decode_side(file, &packet, scratch->stored.bytes, &scratch->decompressor, out, err),
+        err);
 }
 
 static evf_status decode_block(evf_cursor *cursor, const evf_block *block, evf_word_output *out,
@@ -138,37 +156,45 @@ evf_status evf_packet_source_read_triggers(const evf_source *source, const evf_b
     return evf_blocks_read_triggers(decode_block, source, table, context, triggers, count, err);
 }
 
-/* Adds the packet to the last block, which has `*filled` bytes of wanted packets, or to a new one.
- */
-static evf_status add_packet(const evf_packet_file *file, const evf_packet *packet,
-                             evf_block_table *table, uint64_t *filled, evf_error *err) {
-    if (table->count == 0 || *filled >= RUN_BYTES) {
+typedef struct {
+    const evf_packet_file *file;
+    evf_block_table *table;
+    uint64_t filled; /* The bytes of wanted packets in the last block. */
+} block_list;
+
+static evf_status add_packet(void *job, const evf_packet *packet, evf_error *err) {
+    block_list *list = job;
+    const evf_packet_file *file = list->file;
+    evf_block_table *table = list->table;
+    if (packet->kind == EVF_PACKET_OTHER)
+        return EVF_OK;
+    if (table->count == 0 || list->filled >= RUN_BYTES) {
         EVF_TRY(evf_reserve(&table->blocks, &table->capacity, table->count + 1,
                             sizeof *table->blocks, err));
         table->blocks[table->count++] =
             (evf_block){.offset = packet->offset, .t_min = INT64_MAX, .t_max = INT64_MIN};
-        *filled = 0;
+        list->filled = 0;
     }
     evf_block *block = &table->blocks[table->count - 1];
     block->size = packet->offset + file->header_size + packet->size - block->offset;
-    *filled += file->header_size + packet->size;
+    list->filled += file->header_size + packet->size;
     return EVF_OK;
 }
 
-static evf_status list_blocks(const evf_source *source, const evf_context *context,
-                              evf_block_table *table, evf_error *err) {
+evf_status evf_packets_walk(const evf_source *source, const evf_context *context,
+                            evf_status (*visit)(void *job, const evf_packet *packet,
+                                                evf_error *err),
+                            void *job, evf_error *err) {
     const evf_packet_file *file = source->state;
     const uint64_t end = EVF_MIN(file->end, source->file.size);
     uint64_t offset = file->start;
-    uint64_t filled = 0;
     evf_packet packet = {0};
     for (size_t count = 0; offset < file->end && offset + file->header_size <= source->file.size;
          count++) {
         if (count % PACKETS_BETWEEN_POLLS == 0)
             EVF_TRY(evf_check_interrupt(context, err));
         EVF_TRY(read_packet_header(source, offset, &packet, err));
-        if (packet.kind != EVF_PACKET_OTHER)
-            EVF_TRY(add_packet(file, &packet, table, &filled, err));
+        EVF_TRY(visit(job, &packet, err));
         offset += file->header_size + packet.size;
     }
     if (packet.is_cut_off || offset < end)
@@ -211,7 +237,8 @@ evf_status evf_packet_source_scan(const evf_source *source, bool want_times,
                                   const evf_context *context, evf_block_table *table,
                                   evf_error *err) {
     (void)want_times;
-    EVF_TRY(list_blocks(source, context, table, err));
+    block_list list = {source->state, table, 0};
+    EVF_TRY(evf_packets_walk(source, context, add_packet, &list, err));
     EVF_TRY(evf_blocks_visit(source, context, table->count, count_block, table->blocks, err));
     join_small_blocks(table);
     return EVF_OK;

@@ -3,16 +3,16 @@
 #ifndef EVF_FORMATS_PACKETS_PACKET_SOURCE_H
 #define EVF_FORMATS_PACKETS_PACKET_SOURCE_H
 
+#include "formats/packets/decompress.h"
+#include "formats/side.h"
 #include "formats/words/source_parts.h"
 
 enum {
-    /* Of a packet, both as it is stored and decompressed. */
-    EVF_MAX_PACKET_BYTES = 256 << 20,
     EVF_MAX_PACKET_HEADER_BYTES = 28
 };
 
 typedef enum {
-    EVF_PACKET_OTHER,
+    EVF_PACKET_OTHER, /* Of a side stream. */
     EVF_PACKET_EVENTS,
     EVF_PACKET_TRIGGERS
 } evf_packet_kind;
@@ -21,37 +21,54 @@ typedef struct {
     uint64_t offset; /* Of its header. */
     uint8_t header[EVF_MAX_PACKET_HEADER_BYTES];
     evf_packet_kind kind;
+    uint32_t stream;
     uint64_t size;   /* Of the payload; after `inspect`, of what the file has of it. */
     bool is_cut_off; /* The file ends within the payload. */
 } evf_packet;
 
+/* Takes a packet's frames or IMU samples, or without `records` the pixels of one frame. */
 typedef struct {
-    uint8_t *bytes;
-    size_t size;
-    size_t capacity;
-} evf_packet_buffer;
+    evf_side_kind kind;
+    evf_side_records *records;
+    const evf_frame *wanted;
+    void *pixels;
+    bool is_found;
+} evf_packet_side_output;
 
-/* Keeps a decompressor's context between packets. */
-typedef struct {
-    evf_packet_buffer output;
-    void *context;
-    void (*free_context)(void *context);
-} evf_packet_decompressor;
-
-/* The start of source->state, which is one malloc'ed piece. The two functions' messages are given
+/* The start of source->state, which is one malloc'ed piece. The functions' messages are given
  * the file and the place by their caller. */
 typedef struct evf_packet_file evf_packet_file;
 struct evf_packet_file {
     uint64_t start;
     uint64_t end; /* Where the file says that its packets end, or UINT64_MAX. */
     size_t header_size;
-    /* Sets `kind` and `size` from `header`. */
+    /* Sets `kind`, `stream` and `size` from `header`. */
     evf_status (*inspect)(const evf_packet_file *file, evf_packet *packet, evf_error *err);
     /* Appends the packet's content through evf_packet_emit and evf_word_trigger. */
     evf_status (*decode)(const evf_packet_file *file, const evf_packet *packet,
                          const uint8_t *payload, evf_packet_decompressor *decompressor,
                          evf_word_output *out, evf_error *err);
+    /* For a packet of a side stream, sets the entry's kind, type and nearness, and as its count
+     * what this packet adds. */
+    void (*describe)(const evf_packet_file *file, const evf_packet *packet, evf_side_entry *entry);
+    evf_status (*decode_side)(const evf_packet_file *file, const evf_packet *packet,
+                              const uint8_t *payload, evf_packet_decompressor *decompressor,
+                              evf_packet_side_output *out, evf_error *err);
 };
+
+/* For `decode_side`: the packet's frame number `index`, whose rows follow each other. */
+evf_status evf_packet_emit_frame(evf_packet_side_output *out, evf_frame frame,
+                                 const evf_packet *packet, size_t index, const uint8_t *stored,
+                                 size_t stored_size, bool is_blue_first, evf_error *err);
+
+/* Visits the header of every packet, and warns of a cut-off end. */
+evf_status evf_packets_walk(const evf_source *source, const evf_context *context,
+                            evf_status (*visit)(void *job, const evf_packet *packet,
+                                                evf_error *err),
+                            void *job, evf_error *err);
+evf_status evf_packet_read_side(evf_cursor *cursor, uint64_t offset, evf_packet_side_output *out,
+                                evf_error *err);
+extern const evf_side_ops evf_packet_side;
 
 /* Stores what is wanted and fits, but always counts. */
 static inline void evf_packet_emit(evf_word_output *out, int64_t t, uint32_t x, uint32_t y,
@@ -98,6 +115,6 @@ evf_status evf_packet_source_read_triggers(const evf_source *source, const evf_b
 #define EVF_PACKET_SOURCE_OPS                                                                      \
     .close = evf_packet_source_close, .free_scratch = evf_packet_source_free_scratch,              \
     .scan = evf_packet_source_scan, .read_block = evf_packet_source_read_block,                    \
-    .read_triggers = evf_packet_source_read_triggers
+    .read_triggers = evf_packet_source_read_triggers, .side = &evf_packet_side
 
 #endif

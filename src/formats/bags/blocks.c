@@ -1,0 +1,242 @@
+/* A bag's events as blocks. A block is a run, with the decoder's state before it in `state`, or a
+ * piece of one large array of events.
+ *
+ * The scan lists runs by their headers, counts each on a thread without knowing the state before
+ * it, and then hands the state from run to run. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "formats/bags/messages.h"
+#include "formats/words/source_parts.h"
+
+enum {
+    /* Once the runs are blocks, this is the number of their events that earlier blocks hold. */
+    SKIPPED = EVF_BAG_IS_PACKED
+};
+
+_Static_assert(sizeof(evf_word_state) <= SKIPPED * sizeof(uint64_t), "the state fits a block");
+_Static_assert(sizeof(evf_word_state) <= sizeof((evf_block_table){0}.carried), "and a table");
+
+static evf_status parse_events(const evf_bag *bag, const evf_bag_message *message,
+                               evf_event_message *parsed, evf_error *err) {
+    EVF_TRY(evf_event_message_parse(message, parsed, err));
+    if (parsed->encoding != bag->encoding && parsed->units > 0)
+        return evf_fail(err, EVF_UNSUPPORTED, "the topic's encoding changes from %s to %s",
+                        evf_event_encoding_name(bag->encoding),
+                        evf_event_encoding_name(parsed->encoding));
+    return EVF_OK;
+}
+
+static evf_status walk_block(evf_cursor *cursor, const evf_block *block, evf_bag_visitor *visitor,
+                             evf_error *err) {
+    visitor->topic = ((const evf_bag *)cursor->source->state)->events;
+    return evf_bag_walk(cursor, &(evf_bag_run){block->offset, block->size}, visitor, err);
+}
+
+typedef struct {
+    evf_bag_visitor visitor;
+    const evf_bag *bag;
+    evf_word_state state;
+    uint64_t skipped; /* What is left to skip. */
+    evf_word_output *out;
+} decoding;
+
+static evf_status decode_message(evf_bag_visitor *visitor, const evf_bag_message *message,
+                                 evf_error *err) {
+    decoding *self = (decoding *)visitor;
+    evf_event_message parsed;
+    EVF_TRY(parse_events(self->bag, message, &parsed, err));
+    const uint64_t first = EVF_MIN(self->skipped, parsed.units);
+    self->skipped -= first;
+    return evf_event_message_decode(&parsed, first, &self->state, self->out, err);
+}
+
+/* Leaves the state after the block in `*state`. */
+static evf_status decode_from(evf_cursor *cursor, const evf_block *block, evf_word_state *state,
+                              uint64_t skipped, evf_word_output *out, evf_error *err) {
+    decoding job = {{.message = decode_message}, cursor->source->state, *state, skipped, out};
+    EVF_TRY(walk_block(cursor, block, &job.visitor, err));
+    *state = job.state;
+    return EVF_OK;
+}
+
+static evf_status decode_block(evf_cursor *cursor, const evf_block *block, evf_word_output *out,
+                               evf_error *err) {
+    evf_word_state state;
+    memcpy(&state, block->state, sizeof state);
+    return decode_from(cursor, block, &state, block->state[SKIPPED], out, err);
+}
+
+evf_status evf_bag_read_block(evf_cursor *cursor, const evf_block *block, const evf_events *out,
+                              evf_error *err) {
+    return evf_blocks_read(decode_block, cursor, block, out, err);
+}
+
+evf_status evf_bag_read_triggers(const evf_source *source, const evf_block_table *table,
+                                 const evf_context *context, evf_trigger **triggers, size_t *count,
+                                 evf_error *err) {
+    return evf_blocks_read_triggers(decode_block, source, table, context, triggers, count, err);
+}
+
+typedef struct {
+    const evf_source *source;
+    evf_block_table runs;
+    evf_word_summary *summaries; /* By run, for the encodings in words. */
+    _Atomic(uint64_t) messages;
+} scan_job;
+
+typedef struct {
+    evf_bag_visitor visitor;
+    const evf_bag *bag;
+    uint64_t messages;
+    evf_word_output counted;
+    evf_word_state state;
+    evf_packet_buffer *words; /* EVT3's, of all messages so far. */
+} counting;
+
+static evf_status count_message(evf_bag_visitor *visitor, const evf_bag_message *message,
+                                evf_error *err) {
+    counting *self = (counting *)visitor;
+    evf_event_message parsed;
+    EVF_TRY(parse_events(self->bag, message, &parsed, err));
+    self->messages++;
+    if (parsed.encoding == EVF_EVENTS_LIBCAER_CMP)
+        return evf_event_message_decode(&parsed, 0, &self->state, &self->counted, err);
+    if (parsed.encoding != EVF_EVENTS_EVT3) {
+        self->counted.events.count += parsed.units;
+        return EVF_OK;
+    }
+    evf_packet_buffer *words = self->words;
+    const size_t size = 2 * parsed.units;
+    const uint8_t *bytes = NULL;
+    if (words->size + size > EVF_MAX_PACKET_BYTES)
+        return evf_fail(err, EVF_UNSUPPORTED, "its events exceed the limit of 256 MiB for a chunk");
+    EVF_TRY(evf_reserve(&words->bytes, &words->capacity, words->size + size + 1, 1, err));
+    EVF_TRY(evf_bag_view(message->window, parsed.payload, size, &bytes, err));
+    memcpy(words->bytes + words->size, bytes, size);
+    words->size += size;
+    return EVF_OK;
+}
+
+static evf_status count_run(void *argument, size_t index, evf_block_worker *worker,
+                            evf_error *err) {
+    scan_job *job = argument;
+    evf_block *run = &job->runs.blocks[index];
+    EVF_TRY(evf_bag_make_scratch(&worker->cursor, err));
+    evf_packet_buffer *words = &((evf_bag_scratch *)worker->cursor.scratch)->words;
+    counting count = {{.message = count_message}, job->source->state, .words = words};
+    words->size = 0;
+    EVF_TRY(walk_block(&worker->cursor, run, &count.visitor, err));
+    job->messages += count.messages;
+    run->count = count.counted.events.count;
+    if (count.bag->encoding == EVF_EVENTS_LIBCAER_CMP)
+        job->summaries[index].last = count.state;
+    if (count.bag->encoding == EVF_EVENTS_EVT3) {
+        job->summaries[index] = evf_words_summarise(&evf_evt3_codec, words->bytes, words->size / 2);
+        run->count = job->summaries[index].tally.events;
+        run->trigger_count = job->summaries[index].tally.triggers;
+    }
+    return EVF_OK;
+}
+
+/* Gives each run the state before it, and leaves the last in `*state`. */
+static evf_status hand_on_state(scan_job *job, evf_cursor *cursor, const evf_context *context,
+                                evf_word_state *state, evf_error *err) {
+    const evf_bag *bag = job->source->state;
+    uint64_t dropped = 0;
+    for (size_t i = 0; i < job->runs.count; i++) {
+        evf_block *run = &job->runs.blocks[i];
+        memcpy(run->state, state, sizeof *state);
+        if (bag->encoding == EVF_EVENTS_LIBCAER_CMP) {
+            evf_libcaer_cmp_compose(&job->summaries[i].last, state);
+        } else if (!evf_words_compose(&evf_evt3_codec, &job->summaries[i], state)) {
+            evf_word_output out = {.room = SIZE_MAX};
+            EVF_TRY(evf_check_interrupt(context, err));
+            EVF_TRY(decode_from(cursor, run, state, 0, &out, err));
+            run->count = out.events.count;
+            run->trigger_count = out.trigger_count;
+            dropped += out.dropped;
+        }
+    }
+    evf_words_warn(context, job->source->file.path, dropped, 0);
+    return EVF_OK;
+}
+
+static evf_status append_pieces(evf_block run, uint64_t piece_size, evf_block_table *table,
+                                evf_error *err) {
+    const uint64_t total = run.count;
+    uint64_t done = 0;
+    do {
+        EVF_TRY(evf_reserve(&table->blocks, &table->capacity, table->count + 1, sizeof run, err));
+        run.state[SKIPPED] = done;
+        run.count = EVF_MIN(total - done, piece_size);
+        table->blocks[table->count++] = run;
+        done += run.count;
+    } while (done < total);
+    return EVF_OK;
+}
+
+/* Joins small runs, cuts large arrays, and leaves out runs that hold nothing. */
+static evf_status make_blocks(const scan_job *job, evf_block_table *table, evf_error *err) {
+    const evf_bag *bag = job->source->state;
+    bool can_join = false;
+    for (size_t i = 0; i < job->runs.count; i++) {
+        const evf_block *run = &job->runs.blocks[i];
+        evf_block *last = can_join ? &table->blocks[table->count - 1] : NULL;
+        const bool is_cut_up = bag->encoding == EVF_EVENTS_STRUCTS &&
+                               !run->state[EVF_BAG_IS_PACKED] &&
+                               run->count > 2 * (uint64_t)EVF_BLOCK_EVENTS;
+        can_join = (run->count > 0 || run->trigger_count > 0) && !is_cut_up;
+        if (can_join && last && last->count + run->count <= EVF_BLOCK_EVENTS) {
+            last->size = run->offset + run->size - last->offset;
+            last->count += run->count;
+            last->trigger_count += run->trigger_count;
+        } else if (can_join || is_cut_up) {
+            EVF_TRY(append_pieces(*run, is_cut_up ? EVF_BLOCK_EVENTS : UINT64_MAX, table, err));
+        }
+    }
+    return EVF_OK;
+}
+
+static evf_status scan_words(scan_job *job, const evf_context *context, evf_block_table *table,
+                             evf_error *err) {
+    evf_word_state state;
+    memcpy(&state, table->carried, sizeof state);
+    evf_cursor cursor = {.source = job->source};
+    const evf_status status = hand_on_state(job, &cursor, context, &state, err);
+    evf_bag_free_scratch(cursor.scratch);
+    memcpy(table->carried, &state, sizeof state);
+    return status;
+}
+
+static evf_status scan(scan_job *job, const evf_context *context, evf_block_table *table,
+                       evf_error *err) {
+    const evf_source *source = job->source;
+    const evf_bag *bag = source->state;
+    EVF_TRY(evf_bag_list_runs(source, bag->events, context, &job->runs, err));
+    if (evf_encoding_has_words(bag->encoding) &&
+        !(job->summaries = calloc(job->runs.count + 1, sizeof *job->summaries)))
+        return evf_fail_memory(err);
+    EVF_TRY(evf_blocks_visit(source, context, job->runs.count, count_run, job, err));
+    if (job->summaries)
+        EVF_TRY(scan_words(job, context, table, err));
+    const uint64_t found = job->messages;
+    if (bag->events->messages != EVF_UNCOUNTED && bag->events->messages != found)
+        evf_warn(context,
+                 "%s: damaged: its index counts %" PRIu64 " messages of %s, but it holds %" PRIu64,
+                 source->file.path, bag->events->messages, bag->events->name, found);
+    return make_blocks(job, table, err);
+}
+
+evf_status evf_bag_scan(const evf_source *source, bool want_times, const evf_context *context,
+                        evf_block_table *table, evf_error *err) {
+    (void)want_times;
+    if (!((const evf_bag *)source->state)->events)
+        return EVF_OK;
+    scan_job job = {.source = source};
+    const evf_status status = scan(&job, context, table, err);
+    free(job.runs.blocks);
+    free(job.summaries);
+    return status;
+}

@@ -1,0 +1,56 @@
+/* What ROS 1 bags and MCAP share: a chain of records, some of which are chunks of more records.
+ *
+ * A walk steps into a plain chunk as if its records lay in the chain, so it reads only what its
+ * visitor asks for. A chunk that is compressed or has a checksum is packed: it is read whole. */
+#ifndef EVF_FORMATS_BAGS_CHAIN_H
+#define EVF_FORMATS_BAGS_CHAIN_H
+
+#include "formats/bags/fields.h"
+
+typedef enum {
+    EVF_RECORD_OUTER, /* Of no use to a walk, and out of place in a chunk. */
+    EVF_RECORD_DECLARATION,
+    EVF_RECORD_MESSAGE,
+    EVF_RECORD_CHUNK
+} evf_record_kind;
+
+typedef struct {
+    uint64_t offset;
+    bool is_headless; /* The bytes end before `data` starts; then nothing below is known. */
+    evf_record_kind kind;
+    unsigned opcode;
+    uint64_t data; /* Where a message's or a chunk's bytes start; otherwise the record's own. */
+    uint64_t end;  /* As it claims. */
+    uint64_t connection;
+    evf_packet_codec codec; /* This and the rest are a chunk's. */
+    uint64_t content_size;
+    uint32_t crc;    /* 0: none. */
+    bool is_unsized; /* The writer was still filling it. */
+} evf_bag_record;
+
+/* Messages lack the file and the place. */
+typedef struct {
+    /* Reads the head of the record at record->offset, from the bytes before `limit`. */
+    evf_status (*parse)(evf_bag_window *window, uint64_t limit, evf_bag_record *record,
+                        evf_error *err);
+    evf_status (*declare)(evf_bag *bag, void *job, evf_bag_window *window,
+                          const evf_bag_record *record, evf_error *err);
+} evf_chain_syntax;
+
+/* The cursor's window on the file. It needs its scratch. */
+evf_bag_window *evf_chain_window(evf_cursor *cursor);
+
+/* As `parse`, but the whole record must lie before `limit`. */
+evf_status evf_chain_whole_record(const evf_chain_syntax *syntax, evf_bag_window *window,
+                                  uint64_t offset, uint64_t limit, evf_bag_record *record,
+                                  evf_error *err);
+
+evf_status evf_chain_walk(const evf_chain_syntax *syntax, evf_cursor *cursor,
+                          const evf_bag_run *run, evf_bag_visitor *visitor, evf_error *err);
+
+/* For a bag without a usable index: finds its topics and counts their messages in one walk. It
+ * warns unless the bag is whole. `job` goes to `declare`. */
+evf_status evf_chain_discover(const evf_chain_syntax *syntax, evf_cursor *cursor, void *job,
+                              const evf_context *context, evf_error *err);
+
+#endif

@@ -1,0 +1,99 @@
+#include "formats/bags/folder.h"
+
+#include <stdlib.h>
+#include <yaml.h>
+
+#include "core/util.h"
+
+enum {
+    MAX_METADATA_BYTES = 16 << 20,
+    MAX_DEPTH = 32,
+    /* The list is a value in the mapping that is the document's one value. */
+    KEY_DEPTH = 2
+};
+
+typedef struct {
+    const char *folder;
+    evf_names *files;
+    unsigned depth;
+    bool follows_key;
+    bool is_in_list;
+} metadata_reader;
+
+/* Aliases are not followed, so a document is never larger than its text. */
+static evf_status take_event(metadata_reader *self, const yaml_event_t *event, evf_error *err) {
+    const bool followed_key = self->follows_key;
+    self->follows_key = false;
+    if (event->type == YAML_SEQUENCE_START_EVENT || event->type == YAML_MAPPING_START_EVENT) {
+        self->is_in_list = followed_key && event->type == YAML_SEQUENCE_START_EVENT;
+        if (++self->depth > MAX_DEPTH)
+            return evf_fail(err, EVF_UNSUPPORTED, "it nests deeper than the limit of %d levels",
+                            MAX_DEPTH);
+    } else if (event->type == YAML_SEQUENCE_END_EVENT || event->type == YAML_MAPPING_END_EVENT) {
+        self->is_in_list = false;
+        self->depth--;
+    } else if (event->type == YAML_SCALAR_EVENT) {
+        const char *text = (const char *)event->data.scalar.value;
+        /* Old versions put the folder's name, as it then was, before each file's. */
+        if (self->is_in_list)
+            return evf_names_append(self->files, evf_join(self->folder, evf_base_name(text)).text,
+                                    err);
+        self->follows_key = self->depth == KEY_DEPTH && strcmp(text, "relative_file_paths") == 0;
+    }
+    return EVF_OK;
+}
+
+static evf_status read_document(yaml_parser_t *parser, metadata_reader *self, evf_error *err) {
+    for (bool is_done = false; !is_done;) {
+        yaml_event_t event;
+        if (!yaml_parser_parse(parser, &event))
+            return parser->error == YAML_MEMORY_ERROR
+                       ? evf_fail_memory(err)
+                       : evf_fail(err, EVF_CORRUPT, "line %zu: %s", parser->problem_mark.line + 1,
+                                  parser->problem ? parser->problem : "not YAML");
+        const evf_status status = take_event(self, &event, err);
+        is_done = event.type == YAML_DOCUMENT_END_EVENT || event.type == YAML_STREAM_END_EVENT;
+        yaml_event_delete(&event);
+        EVF_TRY(status);
+    }
+    if (self->files->count == 0)
+        return evf_fail(err, EVF_UNSUPPORTED,
+                        "not a ROS 2 bag's metadata: it lists no relative_file_paths");
+    return EVF_OK;
+}
+
+evf_status evf_bag_parse_metadata(const uint8_t *text, size_t size, const char *name,
+                                  const char *folder, evf_names *files, evf_error *err) {
+    yaml_parser_t parser;
+    if (!yaml_parser_initialize(&parser))
+        return evf_fail_memory(err);
+    yaml_parser_set_input_string(&parser, text, size);
+    const evf_status status =
+        read_document(&parser, &(metadata_reader){.folder = folder, .files = files}, err);
+    yaml_parser_delete(&parser);
+    if (status != EVF_OK)
+        evf_error_prefix(err, "%s", name);
+    return status;
+}
+
+static evf_status read_metadata(const evf_file *file, const char *folder, evf_names *files,
+                                evf_error *err) {
+    if (file->size > MAX_METADATA_BYTES)
+        return evf_fail(err, EVF_UNSUPPORTED, "%s: exceeds the limit of 16 MiB", file->path);
+    uint8_t *text = malloc(file->size + 1);
+    if (!text)
+        return evf_fail_memory(err);
+    evf_status status = evf_file_read(file, 0, text, file->size, err);
+    if (status == EVF_OK)
+        status = evf_bag_parse_metadata(text, file->size, file->path, folder, files, err);
+    free(text);
+    return status;
+}
+
+evf_status evf_bag_list_files(const char *folder, evf_names *files, evf_error *err) {
+    evf_file file;
+    EVF_TRY(evf_file_open(&file, evf_join(folder, EVF_BAG_METADATA).text, err));
+    const evf_status status = read_metadata(&file, folder, files, err);
+    evf_file_close(&file);
+    return status;
+}

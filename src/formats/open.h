@@ -1,0 +1,13 @@
+/* From a path to an open source: a file, or a folder whose files are one recording. */
+#ifndef EVF_FORMATS_OPEN_H
+#define EVF_FORMATS_OPEN_H
+
+#include "formats/source.h"
+
+/* The source is zeroed but for `options`, `findings` and `is_part`. Close it also after a failure.
+ */
+evf_status evf_source_open(evf_source *source, const char *path, const evf_context *context,
+                           double *confidence, evf_error *err);
+void evf_source_close(evf_source *source);
+
+#endif

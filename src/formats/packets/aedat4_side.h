@@ -1,0 +1,12 @@
+/* The content of AEDAT 4's FRME and IMUS packets. Messages lack the file and the place. */
+#ifndef EVF_FORMATS_PACKETS_AEDAT4_SIDE_H
+#define EVF_FORMATS_PACKETS_AEDAT4_SIDE_H
+
+#include "formats/packets/flatbuffer.h"
+#include "formats/packets/packet_source.h"
+
+evf_status evf_aedat4_decode_frame(evf_flatbuffer *buffer, const evf_packet *packet,
+                                   evf_packet_side_output *out, evf_error *err);
+evf_status evf_aedat4_decode_imu(evf_flatbuffer *buffer, evf_side_records *records, evf_error *err);
+
+#endif
