@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "cli.h"
 
@@ -18,6 +19,35 @@ static bool parse_milliseconds(const cli_arguments *arguments, const char *name,
     return valid;
 }
 
+enum {
+    MAX_CLASS_NAMES = 1024
+};
+
+/* Splits `list` in place. */
+static size_t split_names(char *list, const char *names[MAX_CLASS_NAMES]) {
+    size_t count = 0;
+    for (char *name = list; name && count < MAX_CLASS_NAMES;) {
+        names[count++] = name + strspn(name, " ");
+        if ((name = strchr(name, ',')))
+            *name++ = '\0';
+    }
+    return count;
+}
+
+static bool parse_label_time_unit(const cli_arguments *arguments, evf_time_unit *unit) {
+    static const char *const names[] = {[EVF_TIME_AUTO] = "auto",
+                                        [EVF_TIME_SECONDS] = "s",
+                                        [EVF_TIME_MILLISECONDS] = "ms",
+                                        [EVF_TIME_MICROSECONDS] = "us",
+                                        [EVF_TIME_NANOSECONDS] = "ns"};
+    const char *given = cli_value(arguments, "label-time-unit");
+    for (*unit = EVF_TIME_AUTO; *unit <= EVF_TIME_NANOSECONDS; ++*unit)
+        if (!given || strcmp(given, names[*unit]) == 0)
+            return true;
+    cli_usage_error(arguments, "--label-time-unit must be s, ms, us or ns");
+    return false;
+}
+
 static int run(const cli_arguments *arguments) {
     const char *output = arguments->operands[1];
     const evf_open_options open = evf_config_open_options(arguments->config);
@@ -27,7 +57,11 @@ static int run(const cli_arguments *arguments) {
     options.labels = cli_value(arguments, "labels");
     options.no_boxes = cli_value(arguments, "no-boxes");
     options.representation = cli_value(arguments, "representation");
-    if (!parse_count(arguments, "frames", UINT32_MAX, &options.frames) ||
+    options.predictions = cli_value(arguments, "predictions");
+    if (!parse_label_time_unit(arguments, &options.label_time_unit) ||
+        !cli_number(arguments, "min-score", -1e9, 1e9, &options.min_score) ||
+        !cli_number(arguments, "prediction-scale", 0.001, 1000, &options.prediction_scale) ||
+        !parse_count(arguments, "frames", UINT32_MAX, &options.frames) ||
         !parse_count(arguments, "sheet-columns", EVF_MAX_SHEET_FRAMES, &options.columns) ||
         !parse_count(arguments, "frame-width", EVF_MAX_FRAME_SIDE, &options.frame_width) ||
         !parse_milliseconds(arguments, "window-ms", &options.window_us) ||
@@ -36,6 +70,14 @@ static int run(const cli_arguments *arguments) {
         return CLI_USAGE;
     if (options.labels && options.no_boxes)
         return cli_usage_error(arguments, "give one of --labels and --no-boxes");
+
+    char list[1 << 14];
+    const char *names[MAX_CLASS_NAMES];
+    if (cli_value(arguments, "class-names")) {
+        snprintf(list, sizeof list, "%s", cli_value(arguments, "class-names"));
+        options.class_names = names;
+        options.class_name_count = split_names(list, names);
+    }
 
     evf_render_report report;
     evf_error err;
@@ -56,6 +98,11 @@ static const cli_flag flags[] = {
     {"no-boxes", NULL, "draw events alone", NULL},
     {"representation", "NAME", "of a sequence that has several (the first)", NULL},
     {"labels", "FILE", "a recording's boxes (SEQ_bbox.npy or SEQ_bbox.csv beside it)", NULL},
+    {"label-time-unit", "UNIT", "s, ms, us or ns (integers us, decimals s)", NULL},
+    {"predictions", "FILE", "a detector's boxes, drawn dashed with their scores", NULL},
+    {"min-score", "S", "leave out predictions below this score", NULL},
+    {"prediction-scale", "N", "from the predictions' pixels to the labels', such as 2 (1)", NULL},
+    {"class-names", "A,B,...", "shown in place of the class numbers", NULL},
     {"window-ms", "MS", "events in one frame of a recording (50)", NULL},
     {"stride-ms", "MS", "time between frames of a recording (the window)", NULL},
     {0}};

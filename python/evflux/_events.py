@@ -98,6 +98,16 @@ class Events:
         t, x, y, p = (np.ascontiguousarray(c[index]) for c in (self.t, self.x, self.y, self.p))
         return from_arrays((t, x, y, p), self.width, self.height, self._triggers)
 
+    def _repr_html_(self) -> str:
+        from evflux import _notebook
+
+        return _notebook.page(self)
+
+    def _repr_png_(self) -> bytes | None:
+        from evflux import _notebook
+
+        return _notebook.png(self)
+
     def __repr__(self) -> str:
         times = f", t {self.t[0]} to {self.t[-1]} us" if len(self) else ""
         sensor = f", {self.width}x{self.height}" if self.width else ""

@@ -5,9 +5,10 @@
 #include "core/staged_file.h"
 #include "render/painter.h"
 
-evf_status evf_write_sheet(evf_painter *painter, const evf_render_options *options,
-                           const evf_staged_file *file, const evf_context *context,
-                           evf_render_report *report, evf_error *err);
+/* The caller gives the canvas's pixels to evf_free, also after a failure. */
+evf_status evf_draw_sheet(evf_painter *painter, const evf_render_options *options,
+                          const evf_context *context, evf_canvas *canvas, evf_render_report *report,
+                          evf_error *err);
 
 typedef struct evf_video_format evf_video_format;
 

@@ -50,6 +50,7 @@ void evf_painter_close(evf_painter *painter) {
     evf_free(painter->tally.counts);
     evf_free(painter->tally.row_starts);
     evf_free(painter->tally.columns);
+    evf_free(painter->tally.scratch);
 }
 
 /* Edges are lines, so a cell's count on one grows with the cell's side, not its area. In a crowded
@@ -62,7 +63,7 @@ static void choose_shades(evf_painter *painter) {
     const double mean = (double)tally->total / tally->width / tally->height;
     for (int i = 0; i < EVF_EVENT_SHADES; i++)
         painter->shade_counts[i] =
-            (uint64_t)ceil(fmax(1, fmax(per_side[i] * side, per_mean[i] * mean)));
+            (uint64_t)ceil(fmax(1, fmax(per_side[i] * side * tally->steps, per_mean[i] * mean)));
 }
 
 /* The hue of the more frequent polarity, as bright as there are events. */
@@ -92,32 +93,62 @@ static int to_pixel(double position, uint32_t box_side, int side) {
     return (int)fmin(fmax(round(position * side / box_side), -8), side + 8);
 }
 
-/* Returns whether any of it can be seen. */
-static bool draw_box(const evf_painter *painter, const evf_canvas *canvas, const evf_box *box,
-                     bool faint) {
+/* Leaves the line under its gaps to be seen, where a prediction lies on its label. */
+static void draw_dashes(const evf_canvas *canvas, int x, int y, int width, int height, int line,
+                        unsigned ink) {
+    const int dash = 4 * line;
+    for (int at = 0; at < width; at += 2 * dash) {
+        evf_canvas_fill(canvas, x + at, y, EVF_MIN(dash, width - at), line, ink);
+        evf_canvas_fill(canvas, x + at, y + height - line, EVF_MIN(dash, width - at), line, ink);
+    }
+    for (int at = 0; at < height; at += 2 * dash) {
+        evf_canvas_fill(canvas, x, y + at, line, EVF_MIN(dash, height - at), ink);
+        evf_canvas_fill(canvas, x + width - line, y + at, line, EVF_MIN(dash, height - at), ink);
+    }
+}
+
+static void write_tag(const evf_scene *scene, const evf_box *box, bool with_score, char *tag,
+                      size_t size) {
+    const int length = box->class_id < scene->class_name_count
+                           ? snprintf(tag, size, "%.40s", scene->class_names[box->class_id])
+                           : snprintf(tag, size, "%" PRIu32, box->class_id);
+    if (with_score)
+        snprintf(tag + length, size - (size_t)length, " %.2f", box->class_confidence);
+}
+
+void evf_painter_draw_box(evf_painter *painter, const evf_canvas *canvas, const evf_box *box,
+                          evf_box_style style) {
     const evf_scene *scene = painter->scene;
     if (!(box->w >= 0 && box->h >= 0 && isfinite(box->x) && isfinite(box->y)))
-        return false;
+        return;
     const int left = to_pixel(box->x, scene->box_width, canvas->width);
     const int top = to_pixel(box->y, scene->box_height, canvas->height);
     const int width = to_pixel((double)box->x + box->w, scene->box_width, canvas->width) - left;
     const int height = to_pixel((double)box->y + box->h, scene->box_height, canvas->height) - top;
     if (left >= canvas->width || top >= canvas->height || left + width < 0 || top + height < 0)
-        return false;
-    const unsigned ink = faint ? EVF_INK_FAINT : EVF_INK_CLASS + box->class_id % EVF_CLASS_COLOURS;
+        return;
+    const bool is_prediction = style == EVF_BOX_PREDICTION;
+    const unsigned ink = style == EVF_BOX_EARLIER
+                             ? EVF_INK_FAINT
+                             : EVF_INK_CLASS + box->class_id % EVF_CLASS_COLOURS;
     const int size = canvas->width < 600 ? 1 : painter->text_size;
-    evf_canvas_outline(canvas, left, top, EVF_MAX(width, 1), EVF_MAX(height, 1), size, ink);
-    if (faint)
-        return true;
+    if (is_prediction)
+        draw_dashes(canvas, left, top, EVF_MAX(width, 1), EVF_MAX(height, 1), size, EVF_INK_TEXT);
+    else
+        evf_canvas_outline(canvas, left, top, EVF_MAX(width, 1), EVF_MAX(height, 1), size, ink);
+    if (style == EVF_BOX_EARLIER)
+        return;
 
-    char tag[16];
-    snprintf(tag, sizeof tag, "%" PRIu32, box->class_id);
+    char tag[64];
+    write_tag(scene, box, is_prediction, tag, sizeof tag);
+    const int tag_width = evf_text_width(tag, size) + 4 * size;
     const int tag_height = (EVF_GLYPH_HEIGHT + 2) * size;
-    const int x = EVF_MAX(left, 0);
-    const int y = EVF_MAX(top - tag_height, 0);
-    evf_canvas_fill(canvas, x, y, evf_text_width(tag, size) + 4 * size, tag_height, ink);
-    evf_canvas_text(canvas, x + 2 * size, y + size, size, EVF_INK_EMPTY, tag);
-    return true;
+    const int x = EVF_MAX(EVF_MIN(left, canvas->width - tag_width), 0);
+    const int y = is_prediction ? EVF_MIN(top + height, canvas->height - tag_height)
+                                : EVF_MAX(top - tag_height, 0);
+    evf_canvas_fill(canvas, x, y, tag_width, tag_height, is_prediction ? EVF_INK_PAGE : ink);
+    evf_canvas_text(canvas, x + 2 * size, y + size, size, is_prediction ? ink : EVF_INK_EMPTY, tag);
+    painter->boxes_drawn++;
 }
 
 /* The last one at or before `frame`, or NULL. */
@@ -145,7 +176,8 @@ static void draw_boxes(evf_painter *painter, const evf_canvas *canvas, uint64_t 
     if (earlier && age >= (uint64_t)hold_us)
         return;
     for (size_t i = 0; i < labels->count; i++)
-        painter->boxes_drawn += draw_box(painter, canvas, &labels->boxes[i], earlier) && !earlier;
+        evf_painter_draw_box(painter, canvas, &labels->boxes[i],
+                             earlier ? EVF_BOX_EARLIER : EVF_BOX_LABEL);
 }
 
 static void write_time(char *text, size_t size, int64_t t, int decimals) {
@@ -177,19 +209,30 @@ static void draw_caption(const evf_painter *painter, const evf_canvas *canvas, u
         evf_canvas_text(canvas, x, 3 * size, size, EVF_INK_FAINT, count);
 }
 
-evf_status evf_painter_draw(evf_painter *painter, const evf_canvas *canvas, uint64_t frame,
-                            int64_t hold_us, const evf_context *context, evf_error *err) {
+evf_status evf_painter_draw_events(evf_painter *painter, const evf_canvas *canvas, uint64_t frame,
+                                   const evf_context *context, evf_error *err) {
     evf_tally *tally = &painter->tally;
     memset(tally->counts, 0, (size_t)tally->width * tally->height * sizeof *tally->counts);
     tally->total = 0;
+    tally->steps = 1;
     EVF_TRY(evf_check_interrupt(context, err));
     EVF_TRY(painter->scene->tally(painter->scene, frame, context, tally, err));
+    choose_shades(painter);
+    draw_events(painter, canvas);
+    return EVF_OK;
+}
+
+evf_status evf_painter_draw(evf_painter *painter, const evf_canvas *canvas, uint64_t frame,
+                            int64_t hold_us, const evf_context *context, evf_error *err) {
     const evf_canvas picture = evf_canvas_part(canvas, 0, 0, painter->width, painter->height);
     const evf_canvas caption =
         evf_canvas_part(canvas, 0, painter->height, painter->width, painter->caption_height);
-    choose_shades(painter);
-    draw_events(painter, &picture);
+    EVF_TRY(evf_painter_draw_events(painter, &picture, frame, context, err));
     draw_boxes(painter, &picture, frame, hold_us);
+    const evf_label_frame predicted = evf_scene_predictions_at(painter->scene, frame);
+    for (size_t i = 0; i < predicted.count; i++)
+        if (evf_reaches_score(&predicted.boxes[i], painter->scene->min_score))
+            evf_painter_draw_box(painter, &picture, &predicted.boxes[i], EVF_BOX_PREDICTION);
     draw_caption(painter, &caption, frame);
     return EVF_OK;
 }

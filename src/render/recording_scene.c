@@ -4,6 +4,7 @@
 
 #include "core/paths.h"
 #include "core/util.h"
+#include "labels/checks.h"
 #include "render/scene.h"
 #include "rvt/file_names.h"
 
@@ -43,9 +44,8 @@ static evf_status tally_frame(evf_scene *scene, uint64_t frame, const evf_contex
     evf_status status = EVF_OK;
     do {
         status = evf_stream_next(stream, context, &self->batch, BATCH_EVENTS, err);
-        for (size_t i = 0; status == EVF_OK && i < batch->count; i++)
-            if (batch->x[i] < scene->width && batch->y[i] < scene->height)
-                evf_tally_add(tally, batch->x[i], batch->y[i], batch->p[i] > 0, 1);
+        if (status == EVF_OK)
+            evf_tally_events(batch, scene, tally);
     } while (status == EVF_OK && batch->count == BATCH_EVENTS);
     evf_stream_close(stream);
     return status;
@@ -57,7 +57,6 @@ static void close_scene(evf_scene *scene) {
     evf_free(self->boxes);
     evf_events_free(&self->batch);
     free(self->label_times);
-    free(scene->labelled);
     free(self);
 }
 
@@ -101,14 +100,16 @@ static evf_status find_span(recording_scene *self, const evf_summary *summary,
 }
 
 /* Groups by time the boxes whose window holds some of the span. Frames are set later. */
-static evf_status group_boxes(recording_scene *self, const evf_time_range *range, evf_error *err) {
+static evf_status group_boxes(recording_scene *self, const evf_box *boxes, size_t count,
+                              const evf_time_range *range, evf_error *err) {
     evf_scene *scene = &self->base;
     const int64_t last = EVF_MIN(self->span.end + self->window - 1, range ? range->end : INT64_MAX);
-    scene->labelled = calloc(self->box_count + 1, sizeof *scene->labelled);
+    free(scene->labelled);
+    scene->labelled = calloc(count + 1, sizeof *scene->labelled);
     if (!scene->labelled)
         return evf_fail_memory(err);
     evf_label_frame *group = NULL;
-    for (const evf_box *box = self->boxes; box < self->boxes + self->box_count; box++) {
+    for (const evf_box *box = boxes; box < boxes + count; box++) {
         if (box->t <= self->span.start || box->t > last)
             continue;
         if (!group || group->t != box->t) {
@@ -123,10 +124,18 @@ static evf_status group_boxes(recording_scene *self, const evf_time_range *range
 static evf_status load_boxes(recording_scene *self, const char *labels,
                              const evf_render_options *options, const evf_context *context,
                              evf_error *err) {
-    EVF_TRY(evf_boxes_load(labels, context, &self->boxes, &self->box_count, err));
+    evf_npy_array table;
+    EVF_TRY(evf_labels_load(labels, options->label_time_unit, false, false, context, &table, err));
+    evf_check_box_frame(&table, self->base.width, self->base.height, labels, context);
+    if (!options->label_time_unit && !options->range)
+        evf_check_label_clock(&table, self->span, labels, context);
+    self->box_count = table.count;
+    const evf_status status = evf_labels_to_boxes(&table, &self->boxes, err);
+    free(table.data);
+    EVF_TRY(status);
     if (self->box_count == 0)
         return EVF_OK;
-    EVF_TRY(group_boxes(self, options->range, err));
+    EVF_TRY(group_boxes(self, self->boxes, self->box_count, options->range, err));
     if (self->base.labelled_count == 0)
         evf_warn(context,
                  "%s: no box is drawn: they run from %.6f s to %.6f s, and the events shown from "
@@ -156,7 +165,7 @@ static evf_status frame_labels(recording_scene *self, evf_error *err) {
 static void frame_evenly(recording_scene *self, int64_t stride) {
     evf_scene *scene = &self->base;
     scene->origin = self->span.start;
-    scene->stride = stride;
+    scene->reach = scene->stride = stride;
     scene->frame_count =
         evf_divide_up((uint64_t)(self->span.end - self->span.start), (uint64_t)stride);
     for (size_t i = 0; i < scene->labelled_count; i++)
@@ -165,7 +174,16 @@ static void frame_evenly(recording_scene *self, int64_t stride) {
 
 static evf_status plan_frames(recording_scene *self, const evf_render_options *options, bool sheet,
                               evf_error *err) {
-    if (sheet && self->base.labelled_count > 0)
+    evf_scene *scene = &self->base;
+    scene->reach = self->window;
+    /* Without labels, a sheet shows the times of the predictions. */
+    if (sheet && scene->labelled_count == 0 && scene->prediction_count > 0) {
+        EVF_TRY(
+            group_boxes(self, scene->predictions, scene->prediction_count, options->range, err));
+        for (size_t i = 0; i < scene->labelled_count; i++)
+            scene->labelled[i].count = 0;
+    }
+    if (sheet && scene->labelled_count > 0)
         return frame_labels(self, err);
     /* A short recording still fills its sheet. */
     if (sheet && !options->window_us) {
@@ -206,6 +224,7 @@ evf_status evf_recording_scene(const char *path, const evf_render_options *optio
     if (!options->no_boxes && (options->labels || beside.text[0]))
         EVF_TRY(load_boxes(self, options->labels ? options->labels : beside.text, options, context,
                            err));
+    EVF_TRY(evf_scene_load_predictions(&self->base, options, context, err));
     EVF_TRY(plan_frames(self, options, sheet, err));
     snprintf(self->base.details, sizeof self->base.details, "%ux%u  %g ms a frame",
              self->base.width, self->base.height, (double)self->window / 1e3);

@@ -13,6 +13,8 @@ typedef struct {
     uint32_t *row_starts; /* For each of the source's rows, where its cells start. */
     uint32_t *columns;
     uint64_t total;
+    uint32_t steps; /* Counts of one event: above 1 for tensors with fractions. */
+    void *scratch;  /* The scene's, which lets threads share it. For evf_free. */
 } evf_tally;
 
 static inline void evf_tally_add(evf_tally *tally, uint32_t x, uint32_t y, bool on,
@@ -48,6 +50,13 @@ struct evf_scene {
     size_t labelled_count;
     bool is_recording; /* Only then does a tally count every event. */
 
+    evf_box *predictions; /* Sorted by time. */
+    size_t prediction_count;
+    double min_score;
+    int64_t reach; /* A frame shows the last predictions that are less than this before its end. */
+    const char *const *class_names;
+    size_t class_name_count;
+
     evf_status (*tally)(evf_scene *self, uint64_t frame, const evf_context *context,
                         evf_tally *tally, evf_error *err);
     void (*close)(evf_scene *self);
@@ -58,10 +67,33 @@ static inline int64_t evf_scene_end(const evf_scene *scene, uint64_t frame) {
                        : (int64_t)((uint64_t)scene->origin + (frame + 1) * (uint64_t)scene->stride);
 }
 
+/* Leaves out those off the scene's sensor. */
+static inline void evf_tally_events(const evf_events *events, const evf_scene *scene,
+                                    evf_tally *tally) {
+    for (size_t i = 0; i < events->count; i++)
+        if (events->x[i] < scene->width && events->y[i] < scene->height)
+            evf_tally_add(tally, events->x[i], events->y[i], events->p[i] > 0, 1);
+}
+
+/* In float, so that a score that was written as 0.7 reaches 0.7. No least score is 0. */
+static inline bool evf_reaches_score(const evf_box *box, double least) {
+    return least == 0 || box->class_confidence >= (float)least;
+}
+
+evf_status evf_scene_load_predictions(evf_scene *scene, const evf_render_options *options,
+                                      const evf_context *context, evf_error *err);
+/* Warns when they do not fit the scene, which has its frames and labels by now. */
+void evf_scene_check_predictions(const evf_scene *scene, const evf_render_options *options,
+                                 const evf_context *context);
+evf_label_frame evf_scene_predictions_at(const evf_scene *scene, uint64_t frame);
+
+/* Accepts NULL. */
+void evf_scene_close(evf_scene *scene);
+
 /* `options` has its defaults for `frames`. A scene is set, and must be closed, also on failure. */
 evf_status evf_recording_scene(const char *path, const evf_render_options *options, bool sheet,
                                const evf_context *context, evf_scene **scene, evf_error *err);
 evf_status evf_sequence_scene(const char *path, const evf_render_options *options,
-                              evf_scene **scene, evf_error *err);
+                              const evf_context *context, evf_scene **scene, evf_error *err);
 
 #endif

@@ -3,52 +3,32 @@
 
 #include "core/util.h"
 #include "evflux/tree.h"
-#include "render/scene.h"
+#include "options/config.h"
+#include "render/tensor_tally.h"
 
 typedef struct {
     evf_scene base;
     evf_tree *tree;
     const evf_rvt_plan *plan;
     size_t first_window;
-    uint8_t *window;
+    evf_shape shape;
+    evf_plane_rule rule;
 } sequence_scene;
-
-static void tally_histogram(const evf_rvt_layout *layout, const uint8_t *cell, evf_tally *tally) {
-    for (uint32_t plane = 0; plane < layout->channels; plane++)
-        for (uint32_t y = 0; y < layout->height; y++)
-            for (uint32_t x = 0; x < layout->width; x++, cell++)
-                if (*cell)
-                    evf_tally_add(tally, x, y, plane >= layout->channels / 2, *cell);
-}
-
-/* The last plane is the sum over the whole window. */
-static void tally_mixed_density(const evf_rvt_layout *layout, const uint8_t *window,
-                                evf_tally *tally) {
-    const int8_t *cell =
-        (const int8_t *)window + (size_t)(layout->channels - 1) * layout->height * layout->width;
-    for (uint32_t y = 0; y < layout->height; y++)
-        for (uint32_t x = 0; x < layout->width; x++, cell++)
-            evf_tally_add(tally, x, y, *cell > 0, (uint32_t)abs(*cell));
-}
 
 static evf_status tally_frame(evf_scene *scene, uint64_t frame, const evf_context *context,
                               evf_tally *tally, evf_error *err) {
     (void)context;
     sequence_scene *self = (sequence_scene *)scene;
-    const evf_rvt_layout *layout = &self->plan->layout;
-    EVF_TRY(evf_tree_read(self->tree, self->first_window + frame, self->window, err));
-    if (layout->kind == EVF_MIXED_DENSITY)
-        tally_mixed_density(layout, self->window, tally);
-    else
-        tally_histogram(layout, self->window, tally);
+    if (!tally->scratch)
+        EVF_TRY(evf_allocate(self->shape.bytes, 1, &tally->scratch, err));
+    EVF_TRY(evf_tree_read(self->tree, self->first_window + frame, tally->scratch, err));
+    evf_tally_tensor(tally->scratch, &self->shape, self->rule, tally);
     return EVF_OK;
 }
 
 static void close_scene(evf_scene *scene) {
     sequence_scene *self = (sequence_scene *)scene;
     evf_tree_close(self->tree);
-    evf_free(self->window);
-    free(scene->labelled);
     free(self);
 }
 
@@ -96,8 +76,26 @@ static evf_status attach_boxes(sequence_scene *self, evf_error *err) {
     return EVF_OK;
 }
 
+/* They may be on the stored clock, or on the recording's. */
+static evf_status load_predictions(sequence_scene *self, const evf_render_options *options,
+                                   const evf_context *context, evf_error *err) {
+    evf_scene *scene = &self->base;
+    scene->reach = scene->stride > 0 ? scene->stride : EVF_DEFAULT_WINDOW_US;
+    EVF_TRY(evf_scene_load_predictions(scene, options, context, err));
+    const int64_t offset = self->plan->t_offset_us;
+    if (scene->prediction_count == 0 || offset <= 0)
+        return EVF_OK;
+    const int64_t earliest = scene->predictions[0].t;
+    const int64_t latest = scene->predictions[scene->prediction_count - 1].t;
+    const bool is_late = (double)latest > (double)self->plan->grid[self->plan->window_count - 1] +
+                                              (double)scene->reach;
+    for (size_t i = 0; is_late && earliest >= offset && i < scene->prediction_count; i++)
+        scene->predictions[i].t -= offset;
+    return EVF_OK;
+}
+
 evf_status evf_sequence_scene(const char *path, const evf_render_options *options,
-                              evf_scene **scene, evf_error *err) {
+                              const evf_context *context, evf_scene **scene, evf_error *err) {
     sequence_scene *self = malloc(sizeof *self);
     if (!self)
         return evf_fail_memory(err);
@@ -122,6 +120,10 @@ evf_status evf_sequence_scene(const char *path, const evf_render_options *option
     EVF_TRY(choose_windows(self, path, options->range, err));
     if (!options->no_boxes)
         EVF_TRY(attach_boxes(self, err));
-    return evf_allocate(layout->channels, (size_t)layout->height * layout->width,
-                        (void **)&self->window, err);
+    self->shape = (evf_shape){layout->kind == EVF_MIXED_DENSITY ? EVF_INT8 : EVF_UINT8,
+                              3,
+                              {layout->channels, layout->height, layout->width},
+                              (uint64_t)layout->channels * layout->height * layout->width};
+    EVF_TRY(evf_find_plane_rule(NULL, &self->shape, &self->rule, err));
+    return load_predictions(self, options, context, err);
 }

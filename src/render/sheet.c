@@ -1,10 +1,9 @@
-/* A contact sheet: a heading and a grid of frames, as PNG. */
+/* A contact sheet: a heading and a grid of frames. */
 #include <math.h>
-#include <png.h>
 
-#include "core/file.h"
 #include "core/util.h"
 #include "render/outputs.h"
+#include "render/picture.h"
 
 enum {
     MAX_SHEET_PIXELS = 1 << 28
@@ -79,45 +78,20 @@ static evf_status draw_sheet(evf_painter *painter, const sheet_layout *layout,
     return EVF_OK;
 }
 
-static evf_status write_png(const evf_canvas *canvas, const evf_staged_file *file, evf_error *err) {
-    png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = (png_uint_32)canvas->width,
-                       .height = (png_uint_32)canvas->height,
-                       .format = PNG_FORMAT_RGB_COLORMAP,
-                       .colormap_entries = EVF_INKS};
-    /* Twice what the pixels take at four bits each. */
-    png_alloc_size_t size = (canvas->stride + 4) * image.height + 4096;
-    void *bytes = NULL;
-    EVF_TRY(evf_allocate(size, 1, &bytes, err));
-    evf_status status = EVF_OK;
-    if (png_image_write_to_memory(&image, bytes, &size, 0, canvas->pixels, 0, evf_palette))
-        status = evf_write_all(file->fd, file->path, bytes, size, err);
-    else
-        status =
-            evf_fail(err, EVF_IO, "%s: cannot encode the picture: %s", file->path, image.message);
-    evf_free(bytes);
-    return status;
-}
-
-evf_status evf_write_sheet(evf_painter *painter, const evf_render_options *options,
-                           const evf_staged_file *file, const evf_context *context,
-                           evf_render_report *report, evf_error *err) {
+evf_status evf_draw_sheet(evf_painter *painter, const evf_render_options *options,
+                          const evf_context *context, evf_canvas *canvas, evf_render_report *report,
+                          evf_error *err) {
     const sheet_layout layout = lay_out(painter, options);
     const int rows = (layout.frames + layout.columns - 1) / layout.columns;
-    evf_canvas canvas = {.width = layout.margin + layout.columns * layout.cell_width,
-                         .height = layout.heading + rows * layout.cell_height};
-    canvas.stride = (size_t)canvas.width;
-    if (canvas.stride * (size_t)canvas.height > MAX_SHEET_PIXELS)
+    const int width = layout.margin + layout.columns * layout.cell_width;
+    const int height = layout.heading + rows * layout.cell_height;
+    if ((size_t)width * (size_t)height > MAX_SHEET_PIXELS)
         return evf_fail(err, EVF_INVALID,
-                        "%s: a sheet of %dx%d pixels is too large; ask for fewer or smaller frames",
-                        file->path, canvas.width, canvas.height);
+                        "a sheet of %dx%d pixels is too large; ask for fewer or smaller frames",
+                        width, height);
     report->frames = (uint64_t)layout.frames;
-    report->width = (uint32_t)canvas.width;
-    report->height = (uint32_t)canvas.height;
-    EVF_TRY(evf_allocate(report->height, canvas.stride, (void **)&canvas.pixels, err));
-    evf_status status = draw_sheet(painter, &layout, &canvas, context, err);
-    if (status == EVF_OK)
-        status = write_png(&canvas, file, err);
-    evf_free(canvas.pixels);
-    return status;
+    report->width = (uint32_t)width;
+    report->height = (uint32_t)height;
+    EVF_TRY(evf_canvas_create(canvas, width, height, err));
+    return draw_sheet(painter, &layout, canvas, context, err);
 }

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evflux import _arrays
+from evflux._boxes import Labels, label_file
 from evflux._keyword_sets import RVT_KEYWORDS, RvtPlanOptions, RvtRunOptions, RvtSequenceOptions
 from evflux._native import rvt as native
 from evflux._options import Settings, typed
@@ -128,7 +129,7 @@ def process_sequence(
     delta_t_us: int = 50_000,
     engine: Engine = "auto",
     backend: str = "auto",
-    labels_npy: PathLike | None = None,
+    labels_npy: Labels | None = None,
     split: str = "val",
     *,
     threads: int | None = None,
@@ -164,11 +165,12 @@ def process_sequence(
     given.update(height=height, width=width, split=split, backend=backend)
 
     runner = Runner.of(dataset, given, threads, engine)
-    report = runner.run_one(single_job(in_h5, labels_npy, ev_repr_timestamps_us, out_dir))
+    with label_file(labels_npy) as labels:
+        report = runner.run_one(single_job(in_h5, labels, ev_repr_timestamps_us, out_dir))
     if report.error:
         raise report.error
     if report.outcome == "no_labels":
-        warn(f"{labels_npy}: no label passes the filters, so nothing was written")
+        warn(f"{labels}: no label passes the filters, so nothing was written")
     if oddities := describe_oddities(report):
         warn(f"{in_h5}: {oddities}")
     return report.path
@@ -186,7 +188,7 @@ def describe_oddities(report: Report) -> str:
 @typed(RvtPlanOptions, tolerated=RVT_KEYWORDS)
 def plan_sequence(
     path: PathLike,
-    labels: PathLike | None = None,
+    labels: Labels | None = None,
     dataset: str = "gen4",
     *,
     threads: int | None = None,
@@ -194,7 +196,8 @@ def plan_sequence(
 ) -> Plan:
     """The grid and the boxes that preprocessing would store, for `Windows`. Writes nothing."""
     config = rvt_settings(dataset, options, RvtPlanOptions).config()
-    return plan_from(native.make_plan(config, single_job(path, labels, None), threads))
+    with label_file(labels) as file:
+        return plan_from(native.make_plan(config, single_job(path, file, None), threads))
 
 
 @typed(RvtRunOptions)

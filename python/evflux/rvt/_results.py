@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evflux import _arrays
+from evflux._boxes import BOX_DTYPE
 from evflux.errors import Error, from_status
 
 if TYPE_CHECKING:
@@ -17,15 +18,6 @@ if TYPE_CHECKING:
 
     from evflux._native import rvt as native
     from evflux.rvt._config import Job
-
-BOX_DTYPE = np.dtype(
-    [
-        ("t", np.int64),
-        *((name, np.float32) for name in ("x", "y", "w", "h", "class_confidence")),
-        ("class_id", np.uint32),
-        ("track_id", np.uint64),
-    ]
-)
 
 
 @dataclass(frozen=True)

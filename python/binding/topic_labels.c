@@ -1,0 +1,88 @@
+/* Label files, and their export with pictures. */
+#include "labels.h"
+
+void py_release_names(py_names *names) {
+    PyMem_Free((void *)names->at);
+}
+
+int py_as_names(PyObject *object, void *address) {
+    py_names *names = address;
+    const Py_ssize_t count = PyTuple_Size(object);
+    if (count < 0)
+        return 0;
+    names->at = PyMem_Malloc((size_t)(count + 1) * sizeof *names->at);
+    if (!names->at)
+        return PyErr_NoMemory() != NULL;
+    for (; names->count < (size_t)count; names->count++)
+        if (!(names->at[names->count] =
+                  PyBytes_AsString(PyTuple_GetItem(object, (Py_ssize_t)names->count))))
+            return 0;
+    return 1;
+}
+
+static PyObject *read_labels(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *path = NULL;
+    const char *format = NULL;
+    int unit = 0;
+    PY_BUFFER(times);
+    PY_BUFFER(first);
+    evf_label_options options = EVF_OPTIONS(evf_label_options);
+    if (!PyArg_ParseTuple(arguments, "O&siO&O&O&O&O&", py_as_name, &path, &format, &unit,
+                          py_as_input, &times, py_as_input, &first, py_as_name, &options.sequence,
+                          py_as_uint32, &options.width, py_as_uint32, &options.height))
+        return NULL;
+    options.time_unit = (evf_time_unit)unit;
+    options.frame_times_us = times.buf;
+    options.frame_count = (size_t)times.len / sizeof(int64_t);
+    options.first_frame = first.buf;
+    evf_box *boxes = NULL;
+    size_t count = 0;
+    py_call call;
+    py_call_begin(&call, 0);
+    evf_status status = evf_label_format_parse(format, &options.format, &call.error);
+    if (status == EVF_OK)
+        status = evf_labels_read(path, &options, &call.context, &boxes, &count, &call.error);
+    return py_end_with_memory(&call, status, boxes, count * sizeof *boxes);
+}
+
+static PyObject *save(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *path = NULL;
+    PY_BUFFER(boxes);
+    if (!PyArg_ParseTuple(arguments, "O&O&", py_as_name, &path, py_as_input, &boxes))
+        return NULL;
+    py_call call;
+    py_call_begin(&call, 0);
+    return py_end_with_none(&call,
+                            evf_labels_save(path, boxes.buf, (size_t)boxes.len / sizeof(evf_box),
+                                            &call.context, &call.error));
+}
+
+static PyObject *export_labels(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *input = NULL;
+    const char *output = NULL;
+    const char *format = NULL;
+    unsigned threads = 0;
+    PY_NAMES(names);
+    evf_export_options options = EVF_OPTIONS(evf_export_options);
+    if (!PyArg_ParseTuple(arguments, "O&O&sO&O&O&", py_as_name, &input, py_as_name, &output,
+                          &format, py_as_name, &options.representation, py_as_names, &names,
+                          py_as_threads, &threads))
+        return NULL;
+    options.class_names = names.at;
+    options.class_name_count = names.count;
+    uint64_t frames = 0;
+    py_call call;
+    py_call_begin(&call, threads);
+    evf_status status = evf_label_format_parse(format, &options.format, &call.error);
+    if (status == EVF_OK)
+        status = evf_labels_export(input, output, &options, &call.context, &frames, &call.error);
+    return py_call_end(&call, status) ? PyLong_FromUnsignedLongLong(frames) : NULL;
+}
+
+PyMethodDef py_labels_methods[] = {{"read", read_labels, METH_VARARGS, NULL},
+                                   {"save", save, METH_VARARGS, NULL},
+                                   {"export", export_labels, METH_VARARGS, NULL},
+                                   {0}};

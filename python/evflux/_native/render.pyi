@@ -1,0 +1,40 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import TypeAlias
+
+from evflux._events import Events
+from evflux._native import Memory
+from evflux._native.options import Config
+
+Picture: TypeAlias = tuple[Memory, int, int]  # With its height and width.
+# Frames, columns, a frame's width, frames a second, the window, the stride, the representation.
+Frames: TypeAlias = tuple[int, int, int, float, int, int, bytes | None]
+# Labels, predictions, no boxes, the time unit, the least score, the scale, the classes' names.
+BoxFiles: TypeAlias = tuple[bytes | None, bytes | None, bool, int, float, float, tuple[bytes, ...]]
+# The width, labels, predictions, the least score, and the classes' names.
+Drawing: TypeAlias = tuple[int, NDArray[np.void], NDArray[np.void], float, tuple[bytes, ...]]
+
+def render_file(
+    input: bytes,
+    output: bytes | None,
+    config: Config,
+    frames: Frames,
+    boxes: BoxFiles,
+    threads: int | None,
+    /,
+) -> Picture | None: ...
+def draw_events(events: Events, width: int, height: int, drawing: Drawing, /) -> Picture: ...
+def draw_tensor(
+    cells: NDArray[Any],
+    sides: NDArray[np.uint64],
+    kind: str,
+    item_size: int,
+    representation: bytes | None,
+    drawing: Drawing,
+    /,
+) -> Picture: ...
+def write_png(
+    rgb: NDArray[np.uint8], height: int, width: int, path: bytes | None, /
+) -> Memory | None: ...

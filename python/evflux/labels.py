@@ -1,0 +1,119 @@
+"""Boxes from and to the formats of labelling tools and other trainers.
+
+A box array has the fields of `BOX_DTYPE`: `t` in microseconds, the top left corner `x` and `y`
+and the size `w` and `h` in the sensor's pixels, `class_confidence`, `class_id` and `track_id`.
+Every `labels` argument takes one.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evflux import _arrays
+from evflux._boxes import (
+    BOX_DTYPE,
+    Labels,
+    encoded_names,
+    encoded_text,
+    label_file,
+    time_unit_number,
+)
+from evflux._native import labels as native
+from evflux._options import typed
+from evflux._recording import PathLike, absolute_path
+from evflux.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+__all__ = ["BOX_DTYPE", "export", "read", "save"]
+
+
+@typed()
+def read(
+    path: Labels,
+    format: str | None = None,
+    frame_times_us: ArrayLike | None = None,
+    *,
+    first_frame: int | None = None,
+    sequence: str | None = None,
+    width: int | None = None,
+    height: int | None = None,
+    time_unit: str | None = None,
+) -> NDArray[np.void]:
+    """The boxes of a file or folder as a box array, sorted by time.
+
+    Args:
+        format: "coco", "yolo", "mot", "npy" or "csv". By default the name decides.
+        frame_times_us: Each frame's time, for the first three. If there are as many as pictures,
+            they go by the order of the pictures' names, and otherwise by the frames' numbers.
+            What `export` wrote needs none.
+        first_frame: The number of the frame that has the first time: 1 for MOT, else mostly 0.
+        sequence: Takes only the pictures whose names are this and a number.
+        width, height: The sensor's. YOLO needs them, unless its pictures are PNG files.
+        time_unit: "s", "ms", "us" or "ns", for the last two formats.
+    """
+    times = None if frame_times_us is None else _whole_times(frame_times_us)
+    first = None
+    if first_frame is not None:
+        first = np.array([_arrays.whole_number(first_frame, "first_frame", 0)], np.int64)
+    with label_file(path) as file:
+        memory = native.read(
+            os.fsencode(file or ""), format or "auto", time_unit_number(time_unit), times, first,
+            encoded_text(sequence), width or 0, height or 0,
+        )  # fmt: skip
+    return _arrays.view(memory, BOX_DTYPE)
+
+
+def _whole_times(times: ArrayLike) -> NDArray[np.int64]:
+    given = np.asarray(times)
+    if given.ndim != 1 or given.size == 0 or given.dtype.kind not in "iuf":
+        raise ArgumentError("frame_times_us must be a 1-D array of microseconds, and not empty")
+    if given.dtype.kind == "f":
+        if not (np.abs(given) < 2.0**62).all():
+            raise ArgumentError("frame_times_us must be finite microseconds")
+        if len(given) > 1 and 0 < np.median(np.diff(given)) < 10:
+            raise ArgumentError("frame_times_us look like seconds; multiply them by a million")
+        given = np.rint(given)
+    return np.array(given, np.int64)
+
+
+def save(path: PathLike, boxes: NDArray[np.void]) -> None:
+    """Write a box array as .npy or .csv, by the name, sorted by time.
+
+    Preprocessing finds `SEQ_bbox.npy` and `SEQ_bbox.csv` beside the recording `SEQ.*`.
+    """
+    native.save(os.fsencode(absolute_path(path)), read(boxes))
+
+
+@typed()
+def export(
+    split_dir: PathLike,
+    out: PathLike,
+    format: str,
+    *,
+    class_names: Sequence[str] | None = None,
+    representation: str | None = None,
+    threads: int | None = None,
+) -> int:
+    """Write one PNG and its boxes for each labelled window, and return their number.
+
+    Args:
+        split_dir: A split or a sequence of a preprocessed tree, with or without tensors.
+        out: A new or empty folder. It appears whole or not at all.
+        format: "coco", "yolo" or "mot".
+        class_names: By class_id.
+        representation: The folder to draw, of sequences that have several.
+    """
+    return native.export(
+        os.fsencode(absolute_path(split_dir)),
+        os.fsencode(absolute_path(out)),
+        format,
+        encoded_text(representation),
+        encoded_names(class_names),
+        threads,
+    )

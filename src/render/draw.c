@@ -1,0 +1,96 @@
+/* One picture of what is in memory. */
+#include <inttypes.h>
+
+#include "core/util.h"
+#include "render/painter.h"
+#include "render/picture.h"
+#include "render/tensor_tally.h"
+#include "represent/fields.h"
+
+typedef struct {
+    evf_scene base;
+    const evf_events *events;
+    const void *cells;
+    const evf_shape *shape;
+    evf_plane_rule rule;
+} memory_scene;
+
+static evf_status tally_memory(evf_scene *scene, uint64_t frame, const evf_context *context,
+                               evf_tally *tally, evf_error *err) {
+    (void)frame, (void)err;
+    const memory_scene *self = (const memory_scene *)scene;
+    if (!self->events) {
+        evf_tally_tensor(self->cells, self->shape, self->rule, tally);
+        return EVF_OK;
+    }
+    evf_tally_events(self->events, scene, tally);
+    if (tally->total < self->events->count)
+        evf_warn(context, "%" PRIu64 " events lie off the sensor, and are not drawn",
+                 self->events->count - tally->total);
+    return EVF_OK;
+}
+
+static evf_status paint(evf_painter *painter, const evf_draw_options *options,
+                        const evf_context *context, evf_canvas *canvas, evf_error *err) {
+    EVF_TRY(evf_canvas_create(canvas, painter->width, painter->height, err));
+    EVF_TRY(evf_painter_draw_events(painter, canvas, 0, context, err));
+    for (size_t i = 0; i < options->label_count; i++)
+        evf_painter_draw_box(painter, canvas, &options->labels[i], EVF_BOX_LABEL);
+    for (size_t i = 0; i < options->prediction_count; i++)
+        if (evf_reaches_score(&options->predictions[i], options->min_score))
+            evf_painter_draw_box(painter, canvas, &options->predictions[i], EVF_BOX_PREDICTION);
+    return EVF_OK;
+}
+
+static evf_status draw(memory_scene *self, uint64_t width, uint64_t height,
+                       const evf_draw_options *given, const evf_context *context,
+                       evf_picture *picture, evf_error *err) {
+    evf_draw_options options;
+    EVF_TRY(evf_copy_options(&options, sizeof options, given, err));
+    if (width == 0 || height == 0 || EVF_MAX(width, height) > EVF_MAX_FRAME_SIDE)
+        return evf_fail(err, EVF_INVALID,
+                        "cannot draw %" PRIu64 "x%" PRIu64 "; each side must be from 1 to %d",
+                        width, height, EVF_MAX_FRAME_SIDE);
+    evf_scene *scene = &self->base;
+    scene->box_width = scene->width = (uint32_t)width;
+    scene->box_height = scene->height = (uint32_t)height;
+    scene->class_names = options.class_names;
+    scene->class_name_count = options.class_name_count;
+    scene->tally = tally_memory;
+    evf_painter painter;
+    evf_canvas canvas = {0};
+    evf_status status = evf_painter_open(
+        &painter, scene, options.frame_width ? options.frame_width : scene->width, 0, err);
+    if (status == EVF_OK)
+        status = paint(&painter, &options, context, &canvas, err);
+    if (status == EVF_OK)
+        status = evf_canvas_to_picture(&canvas, picture, err);
+    evf_free(canvas.pixels);
+    evf_painter_close(&painter);
+    return status;
+}
+
+evf_status evf_draw_events(const evf_events *events, uint32_t width, uint32_t height,
+                           const evf_draw_options *options, const evf_context *context,
+                           evf_picture *picture, evf_error *err) {
+    EVF_TRY(evf_require_all_columns(events, err));
+    return draw(&(memory_scene){.events = events}, width, height, options, context, picture, err);
+}
+
+evf_status evf_draw_tensor(const void *cells, const evf_shape *shape, const char *representation,
+                           const evf_draw_options *options, const evf_context *context,
+                           evf_picture *picture, evf_error *err) {
+    uint64_t bytes = evf_type_size(shape->type);
+    bool fits = shape->rank >= 2 && shape->rank <= EVF_MAX_RANK;
+    for (uint32_t i = 0; fits && i < shape->rank; i++)
+        fits = !__builtin_mul_overflow(bytes, shape->sides[i], &bytes);
+    if (!fits || bytes == 0 || bytes != shape->bytes)
+        return evf_fail(
+            err, EVF_INVALID,
+            "a window's tensor has 2 to %d sides, none of them 0, and numbers for cells",
+            EVF_MAX_RANK);
+    memory_scene self = {.cells = cells, .shape = shape};
+    EVF_TRY(evf_find_plane_rule(representation, shape, &self.rule, err));
+    return draw(&self, shape->sides[shape->rank - 1], shape->sides[shape->rank - 2], options,
+                context, picture, err);
+}

@@ -1,0 +1,100 @@
+/* A detector's boxes, on the clock and in the frame of a scene's labels. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "labels/table.h"
+#include "render/scene.h"
+
+enum {
+    /* RVT keeps times as float32, which moves them by some microseconds. */
+    TIME_SLACK_US = 100,
+    LEAST_FOR_HALF_FRAME = 10
+};
+
+evf_status evf_scene_load_predictions(evf_scene *scene, const evf_render_options *options,
+                                      const evf_context *context, evf_error *err) {
+    if (!options->predictions)
+        return EVF_OK;
+    evf_npy_array table;
+    EVF_TRY(evf_labels_load(options->predictions, options->label_time_unit, false, false, context,
+                            &table, err));
+    const evf_status status = evf_labels_to_boxes(&table, &scene->predictions, err);
+    free(table.data);
+    EVF_TRY(status);
+    const float scale = options->prediction_scale > 0 ? (float)options->prediction_scale : 1;
+    for (size_t i = 0; i < table.count; i++) {
+        evf_box *box = &scene->predictions[i];
+        box->x *= scale, box->y *= scale, box->w *= scale, box->h *= scale;
+    }
+    scene->prediction_count = table.count;
+    scene->min_score = options->min_score;
+    return EVF_OK;
+}
+
+static size_t count_until(const evf_scene *scene, int64_t t) {
+    size_t low = 0;
+    for (size_t high = scene->prediction_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (scene->predictions[middle].t <= t)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+evf_label_frame evf_scene_predictions_at(const evf_scene *scene, uint64_t frame) {
+    const int64_t slack = EVF_MIN(TIME_SLACK_US, scene->reach / 4);
+    const int64_t end = EVF_MIN(evf_scene_end(scene, frame), INT64_MAX - slack) + slack;
+    const size_t after = count_until(scene, end);
+    if (after == 0 ||
+        (uint64_t)end - (uint64_t)scene->predictions[after - 1].t >= (uint64_t)scene->reach)
+        return (evf_label_frame){0};
+    size_t first = after - 1;
+    while (first > 0 && scene->predictions[first - 1].t == scene->predictions[after - 1].t)
+        first--;
+    return (evf_label_frame){
+        .frame = frame, .boxes = scene->predictions + first, .count = after - first};
+}
+
+static bool lie_in_first_quarter(const evf_scene *scene, const evf_box *boxes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (2 * boxes[i].x + boxes[i].w > (float)scene->box_width ||
+            2 * boxes[i].y + boxes[i].h > (float)scene->box_height)
+            return false;
+    return true;
+}
+
+void evf_scene_check_predictions(const evf_scene *scene, const evf_render_options *options,
+                                 const evf_context *context) {
+    const size_t count = scene->prediction_count;
+    if (count == 0)
+        return;
+    const int64_t first = evf_scene_end(scene, 0),
+                  last = evf_scene_end(scene, scene->frame_count - 1);
+    const double earliest = (double)scene->predictions[0].t,
+                 latest = (double)scene->predictions[count - 1].t;
+    float best = -INFINITY;
+    for (size_t i = 0; i < count; i++)
+        best = fmaxf(best, scene->predictions[i].class_confidence);
+    bool labels_spread = false;
+    for (size_t i = 0; i < scene->labelled_count; i++)
+        labels_spread |=
+            !lie_in_first_quarter(scene, scene->labelled[i].boxes, scene->labelled[i].count);
+    if (earliest > (double)last + TIME_SLACK_US || latest <= (double)first - (double)scene->reach)
+        evf_warn(context,
+                 "%s: no prediction is drawn: they run from %.6f s to %.6f s, and the frames end "
+                 "from %.6f s to %.6f s",
+                 options->predictions, earliest / 1e6, latest / 1e6, (double)first / 1e6,
+                 (double)last / 1e6);
+    else if (best < (float)options->min_score)
+        evf_warn(context, "%s: no prediction is drawn: the best score is %g, below --min-score",
+                 options->predictions, best);
+    else if (!options->prediction_scale && labels_spread && count >= LEAST_FOR_HALF_FRAME &&
+             lie_in_first_quarter(scene, scene->predictions, count))
+        evf_warn(context,
+                 "%s: all predictions lie in the top left quarter of the labels' %ux%u frame; if "
+                 "they were made on halved windows, give --prediction-scale 2",
+                 options->predictions, scene->box_width, scene->box_height);
+}
