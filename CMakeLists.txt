@@ -38,7 +38,8 @@ endif()
 # Fused multiply-adds would round differently from the reference programs.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral
-                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+                    $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 if(EVFLUX_WERROR)
   add_compile_options(-Werror)

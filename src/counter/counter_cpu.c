@@ -10,6 +10,7 @@
 
 #include "core/cpu.h"
 #include "core/nonzero.h"
+#include "core/os/system.h"
 #include "core/util.h"
 #include "counter/counter.h"
 
@@ -33,7 +34,7 @@ typedef struct {
     uint8_t *cells;
     int32_t *carries; /* In units of 256; NULL until the first. */
     int64_t *sums;    /* Mixed density: one plane of running sums, with `carries`. */
-    _Alignas(64) uint8_t scratch[PIECE]; /* Zeros between pieces. */
+    _Alignas(EVF_OS_ALIGNMENT) uint8_t scratch[PIECE]; /* Zeros between pieces. */
     uint8_t values[PIECE];
     uint32_t indices[PIECE + EVF_NONZERO_SLACK];
 } cpu_counter;

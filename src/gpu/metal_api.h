@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-typedef unsigned long evf_ns_uint;
+typedef size_t evf_ns_uint;
 
 typedef struct {
     evf_ns_uint width;

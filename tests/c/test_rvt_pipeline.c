@@ -3,7 +3,7 @@
 
 #include "core/util.h"
 #include "rvt/paths.h"
-#include "support.h"
+#include "scratch.h"
 
 enum {
     WIDTH = 16,
@@ -56,10 +56,9 @@ static void write_recording(const char *path) {
 }
 
 static int set_up(void **state) {
-    (void)state;
     evf_error err;
-    fixture.folder = evf_path_of("%s/evflux-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    assert_non_null(mkdtemp(fixture.folder.text));
+    assert_int_equal(enter_scratch_folder(state), 0);
+    fixture.folder = scratch_folder;
     assert_ok(evf_events_allocate(&fixture.events, EVENTS, EVF_COLUMNS_ALL, &err));
     uint64_t seed = 1;
     for (size_t i = 0; i < EVENTS; i++) {
@@ -83,11 +82,9 @@ static int set_up(void **state) {
 }
 
 static int tear_down(void **state) {
-    (void)state;
-    evf_remove_all(fixture.folder.text);
     evf_events_free(&fixture.events);
     evf_rvt_config_destroy(fixture.config);
-    return 0;
+    return remove_scratch_folder(state);
 }
 
 static evf_rvt_sequence sequence_at(const char *out_dir, size_t recording) {

@@ -1,4 +1,4 @@
-/* Functions of POSIX's <string.h> that Windows lacks. core/util.h brings them to every file. */
+/* Functions of <string.h> that Windows lacks. core/util.h brings them to every file. */
 #ifndef EVF_CORE_OS_LIBC_H
 #define EVF_CORE_OS_LIBC_H
 
@@ -7,9 +7,11 @@
 #ifdef _WIN32
 
 char *evf_os_strndup(const char *text, size_t limit);
+char *evf_os_strcasestr(const char *text, const char *wanted);
 void *evf_os_memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size);
 
 #define strndup evf_os_strndup
+#define strcasestr evf_os_strcasestr
 #define memmem evf_os_memmem
 
 #endif

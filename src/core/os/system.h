@@ -33,6 +33,13 @@ uint64_t evf_os_file_limit(void);
 /* The bytes that the process can still take without being killed. */
 uint64_t evf_os_free_memory(void);
 
+/* The most that a struct from evf_allocate may ask for with _Alignas. */
+#ifdef _WIN32
+#define EVF_OS_ALIGNMENT 16
+#else
+#define EVF_OS_ALIGNMENT 64
+#endif
+
 /* As evf_allocate describes it, or NULL. Give it to free. */
 void *evf_os_allocate(size_t bytes);
 

@@ -20,7 +20,6 @@
 #include "core/util.h"
 
 enum {
-    CACHE_LINE = 64,
     HUGE_PAGE = 2 << 20
 };
 
@@ -69,7 +68,7 @@ bool evf_os_cache_folder(char *path, size_t size) {
 void *evf_os_allocate(size_t bytes) {
     const bool huge = bytes >= (size_t)2 * HUGE_PAGE;
     void *memory = NULL;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, EVF_MAX(bytes, 1)) != 0)
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : EVF_OS_ALIGNMENT, EVF_MAX(bytes, 1)) != 0)
         return NULL;
 #ifdef MADV_HUGEPAGE
     /* Faults on 4 KiB pages cost more than decoding the events that fill them. */
