@@ -37,6 +37,14 @@ def _without_polarities(size: Any) -> Any:
     return size[:2] if np.shape(size) == (3,) else size
 
 
+def _draw(value: float | Sequence[float], name: str) -> float:
+    """For tonic's `get_params`: a number, or a draw from the pair (least, most)."""
+    if not isinstance(value, (tuple, list)):
+        return _represent.number(value, name)
+    least, most = value
+    return float((most - least) * np.random.random_sample() + least)  # noqa: NPY002
+
+
 def _doubt_unit(stage: Stage, name: str, value: Any) -> None:
     if value is not None and 0 < np.max(value) < 1:
         warn(
@@ -80,6 +88,11 @@ class Downsample(Stage):
         if time_factor == 1:
             return space
         return native.join((space, row("time_skew", coefficient=time_factor)), 0)
+
+    @staticmethod
+    def get_params(spatial_factor: float | Sequence[float]) -> tuple[float, float]:
+        x, y = np.broadcast_to(spatial_factor, 2).tolist()
+        return x, y
 
 
 @suggesting
@@ -285,6 +298,10 @@ class DropEvent(Stage):
     def _build(self) -> object:
         return row("drop_event", p=self.p)
 
+    @staticmethod
+    def get_params(p: float | Sequence[float]) -> float:
+        return _draw(p, "p")
+
 
 @suggesting
 @dataclass(frozen=True)
@@ -345,11 +362,11 @@ class DropPixel(Stage):
         super().__post_init__()
         if self.hot_pixel_frequency and self.coordinates is not None:
             warn("DropPixel: coordinates have no effect beside hot_pixel_frequency")
+        if not self.hot_pixel_frequency and self.coordinates is None:
+            warn("DropPixel has no effect without coordinates or a hot_pixel_frequency above 0")
 
     def _pairs(self) -> NDArray[np.float64]:
-        if self.coordinates is None:
-            raise ArgumentError("DropPixel needs coordinates or a hot_pixel_frequency above 0")
-        pairs = numbers(self.coordinates, "coordinates")
+        pairs = numbers(() if self.coordinates is None else self.coordinates, "coordinates")
         if pairs.size and pairs.shape[1:] != (2,):
             raise ArgumentError(f"coordinates are pairs (x, y), not of the shape {pairs.shape}")
         return pairs.reshape(-1, 2)
@@ -387,6 +404,10 @@ class UniformNoise(Stage):
         sides, size = _sides(self.sensor_size), self.sensor_size
         polarities = size[2] if size is not None and len(size) == 3 else None
         return row("uniform_noise", sensor_size=sides, n=self.n, polarities=polarities)
+
+    @staticmethod
+    def get_params(n: int | Sequence[int]) -> int:
+        return int(_draw(n, "n"))
 
 
 @suggesting
@@ -436,10 +457,8 @@ class RefractoryPeriod(Stage):
 
     @staticmethod
     def get_params(delta: float | Sequence[float]) -> float:
-        if not isinstance(delta, (tuple, list)):
-            return _represent.number(delta, "delta")
-        least, most = delta
-        return int((most - least) * np.random.random_sample() + least)  # noqa: NPY002
+        period = _draw(delta, "delta")
+        return int(period) if isinstance(delta, (tuple, list)) else period
 
     def __call__(self, events: EventsT) -> EventsT:
         # On its own, it draws the very period that tonic draws from the same seed.

@@ -4,7 +4,8 @@
 
 enum {
     GRID_STEP = 64,
-    MIN_FAR_CAPACITY = 64
+    MIN_FAR_CAPACITY = 64,
+    PIXELS_PER_LOG_ENTRY = 16
 };
 
 void evf_pixel_map_release(evf_pixel_map *map) {
@@ -16,8 +17,15 @@ void evf_pixel_map_release(evf_pixel_map *map) {
 void evf_pixel_map_clear(evf_pixel_map *map) {
     int64_t *grid = map->grid;
     const int64_t unset = map->unset;
-    for (size_t i = 0, count = (size_t)map->width * map->height; i < count; i++)
-        grid[i] = unset;
+    const size_t pixels = (size_t)map->width * map->height;
+    if (map->log)
+        for (size_t i = 0, count = map->log_count; i < count; i++)
+            grid[map->log[i]] = unset;
+    else
+        for (size_t i = 0; i < pixels; i++)
+            grid[i] = unset;
+    map->log = grid ? (uint32_t *)(grid + pixels) : NULL;
+    map->log_count = 0;
     if (map->far_count > 0)
         memset(map->far, 0, map->far_capacity * sizeof *map->far);
     map->far_count = 0;
@@ -73,18 +81,28 @@ static evf_status grow_grid(evf_pixel_map *map, uint32_t x_max, uint32_t y_max, 
     const uint32_t width = EVF_MAX(map->width, (x_max / GRID_STEP + 1) * GRID_STEP);
     const uint32_t height = EVF_MAX(map->height, (y_max / GRID_STEP + 1) * GRID_STEP);
     void *memory = NULL;
-    EVF_TRY(evf_allocate((size_t)width * height, sizeof *map->grid, &memory, err));
+    const size_t pixels = (size_t)width * height; /* The log lies behind them. */
+    EVF_TRY(evf_allocate(pixels + pixels / PIXELS_PER_LOG_ENTRY / 2, sizeof *map->grid, &memory, err));
     int64_t *grid = memory;
     const int64_t unset = map->unset;
-    for (size_t i = 0; i < (size_t)width * height; i++)
+    for (size_t i = 0; i < pixels; i++)
         grid[i] = unset;
     for (size_t y = 0; y < map->height; y++)
         memcpy(grid + y * width, map->grid + y * map->width, map->width * sizeof *grid);
     evf_free(map->grid);
     map->grid = grid;
+    map->log = NULL;
     map->width = width;
     map->height = height;
     return EVF_OK;
+}
+
+static void log_places(evf_pixel_map *map, const evf_events *events) {
+    if (map->log_count + events->count > (size_t)map->width * map->height / PIXELS_PER_LOG_ENTRY)
+        map->log = NULL;
+    for (size_t i = 0; map->log && i < events->count; i++)
+        if (!is_far(events->x[i], events->y[i]))
+            map->log[map->log_count++] = events->y[i] * map->width + events->x[i];
 }
 
 evf_status evf_pixel_map_cover(evf_pixel_map *map, const evf_events *events, evf_error *err) {
@@ -105,5 +123,7 @@ evf_status evf_pixel_map_cover(evf_pixel_map *map, const evf_events *events, evf
             }
         }
     }
-    return grow_grid(map, x_max, y_max, err);
+    EVF_TRY(grow_grid(map, x_max, y_max, err));
+    log_places(map, events);
+    return EVF_OK;
 }

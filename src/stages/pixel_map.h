@@ -23,11 +23,14 @@ typedef struct {
     evf_far_pixel *far;
     size_t far_count;
     size_t far_capacity; /* A power of two, or 0. */
+    /* The places that were covered since the last clearing, while they are few; then NULL. */
+    uint32_t *log;
+    size_t log_count;
 } evf_pixel_map;
 
 void evf_pixel_map_release(evf_pixel_map *map);
 
-/* Makes every pixel unset. */
+/* Makes every pixel unset. After a short window that takes only as long as it had events. */
 void evf_pixel_map_clear(evf_pixel_map *map);
 
 /* Gives each of the events' pixels a place, so that evf_pixel_at cannot fail for them. */

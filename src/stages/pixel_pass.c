@@ -46,6 +46,14 @@ static inline int64_t latest_neighbour(const evf_pixel_pass *pass, uint32_t x, u
     return EVF_MAX(beside, across);
 }
 
+/* The same for a pixel away from the grid's edges, where unset neighbours do not count. */
+static inline int64_t latest_around(const int64_t *own, size_t width, bool diagonals) {
+    const int64_t *above = own - width, *below = own + width;
+    const int64_t beside = latest(own[-1], own[1], *above, *below);
+    const int64_t across = diagonals ? latest(above[-1], above[1], below[-1], below[1]) : EVF_NEVER;
+    return EVF_MAX(beside, across);
+}
+
 /* The plain form, for any coordinates. */
 static void run_plainly(const evf_pixel_pass *pass, const evf_events *events, const uint8_t *alive,
                         uint8_t *keep) {
@@ -61,6 +69,8 @@ static void run_plainly(const evf_pixel_pass *pass, const evf_events *events, co
         const int64_t t = events->t[i];
         if (pass->method == EVF_NOISE_REFRACTORY)
             keep[i] = has_rested(*own, t, pass->period, pass->like_tonic);
+        else if (x - 1 < pass->map.width - 2 && y - 1 < pass->map.height - 2 && t >= pass->period)
+            keep[i] = latest_around(own, pass->map.width, pass->diagonals) > t - pass->period;
         else
             keep[i] = latest_neighbour(pass, x, y) > period_start(t, pass->period);
         *own = t;
