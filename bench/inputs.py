@@ -101,6 +101,7 @@ class Inputs:
     raw: Path | None = None
     recordings: tuple[Path, ...] = ()
     nmnist: Path | None = None
+    augment: Path | None = None
     rvt: Path | None = None
     rvt_python: Path | None = None
 

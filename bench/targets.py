@@ -51,6 +51,7 @@ TARGETS = [
     Target("Dense voxel grid", "represent/voxel_grid", "evflux", "tonic", 15),
     Target("create_{}", "represent/create_*", "evflux", "evlib-in-memory|evlib-streaming", 5),
     Target("ToFrame on an N-MNIST sample", "represent/nmnist", "evflux", "tonic", 10),
+    Target("Flip, crop, drop and ToFrame", "stages/compose", "evflux", "tonic", 10),
     Target("Random 5-window samples from EVT3", "windows/samples", "evflux", "h5py", 1),
 ]
 

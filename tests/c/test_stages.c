@@ -285,7 +285,8 @@ static void digests_tell_lists_apart_and_stay(void **state) {
     const recipe stated = {"random_flip_lr", {{"p", 1, {0.5}}}}, plain = {.name = stated.name};
     assert_int_equal(digest_of(&stated, &stated), digest_of(&plain, &plain));
     /* Output trees store digests. */
-    assert_int_equal(digest_of(&recipes[1], &(recipe){.name = "rectify"}), UINT64_C(0x821D0D3EEA8AE001));
+    assert_int_equal(digest_of(&recipes[1], &(recipe){.name = "rectify"}),
+                     UINT64_C(0x821D0D3EEA8AE001));
 }
 
 static void wrong_stages_are_refused(void **state) {
