@@ -8,16 +8,14 @@ static PyObject *mask(PyObject *module, PyObject *arguments) {
     evf_filter_options options = EVF_OPTIONS(evf_filter_options);
     int remove_hot_pixels = 0;
     int noise = 0;
-    int like_tonic = 0;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&pdidpO&", py_as_events, &events, py_as_output, &keep,
+    if (!PyArg_ParseTuple(arguments, "O&O&pdidO&", py_as_events, &events, py_as_output, &keep,
                           &remove_hot_pixels, &options.hot_pixel_percentile, &noise,
-                          &options.noise_period_us, &like_tonic, py_as_threads, &threads) ||
+                          &options.noise_period_us, py_as_threads, &threads) ||
         !py_check_buffer(&keep, events.columns.count, 1, "keep"))
         return NULL;
     options.remove_hot_pixels = remove_hot_pixels;
     options.noise = (evf_noise_method)noise;
-    options.noise_like_tonic = like_tonic;
     size_t kept = 0;
     py_call call;
     py_call_begin(&call, threads);

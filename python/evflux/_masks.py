@@ -1,10 +1,9 @@
-"""The C filters as masks, and rows of any kind of events by a mask."""
+"""The C filters as masks, and rows of a frame by a mask."""
 
 from __future__ import annotations
 
 import numbers
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,7 +27,6 @@ def keep(
     hot_pixel_percentile: float | None = None,
     noise: str | None = None,
     period_us: float = 0.0,
-    like_tonic: bool = False,
     threads: int | None = None,
 ) -> NDArray[np.bool_]:
     """Which events pass the hot-pixel filter and then the noise filter, in the order given."""
@@ -45,34 +43,18 @@ def keep(
         hot_pixel_percentile or 0.0,
         _NOISE_METHODS[noise],
         period_us,
-        like_tonic,
         threads,
     )
     return mask
 
 
-def select(source: Any, choose: Callable[[Events], NDArray[np.bool_]]) -> Any:
-    """The rows of `source` that `choose` marks, in the source's own type and encoding.
-
-    A path or a recording gives `Events`.
-    """
-    polars = sys.modules.get("polars")
-    if polars and isinstance(source, polars.LazyFrame):
-        return source.map_batches(
-            lambda frame: select(frame, choose),
+def select(frame: Any, choose: Callable[[Events], NDArray[np.bool_]]) -> Any:
+    """The rows of a Polars frame, lazy or not, that `choose` marks."""
+    if hasattr(frame, "collect"):
+        return frame.map_batches(
+            lambda batch: select(batch, choose),
             predicate_pushdown=False,
             projection_pushdown=False,
             slice_pushdown=False,
         )
-    events = as_events(source, optional="yp")
-    mask = choose(events)
-    if isinstance(source, np.ndarray):
-        return source.compress(mask)
-    if isinstance(source, Mapping):
-        return {name: np.asarray(column)[mask] for name, column in source.items()}
-    arrow = sys.modules.get("pyarrow")
-    if (polars and isinstance(source, polars.DataFrame)) or (
-        arrow and isinstance(source, (arrow.Table, arrow.RecordBatch))
-    ):
-        return source.filter(mask)
-    return events[mask]
+    return frame.filter(choose(as_events(frame, optional="yp")))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evflux import _columns
-from evflux._events import from_arrays
+from evflux._events import Origin, from_arrays
 from evflux.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -75,6 +75,9 @@ def restore(source: Any, result: Result) -> Any:
         if is_new is not None and role not in result.changed_columns:
             values = np.where(is_new, values, np.asarray(table[name]))
         table = _put(table, name, values)
+    origin = Origin.of(source)
+    if origin:
+        origin._replace(width=result.events.width, height=result.events.height).mark(table)
     return table
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from evflux import _arrays, _options, _restore
 from evflux._adapter import as_events
-from evflux._events import Events, from_native
+from evflux._events import Events, Origin, from_native
 from evflux._native import stages as native
 from evflux.errors import ArgumentError, ArgumentTypeError
 
@@ -140,12 +140,7 @@ class Native:
         """The events after the stages, in the type of `source`; `Events` for a file."""
         polars = sys.modules.get("polars")
         if polars and isinstance(source, polars.LazyFrame):
-            return source.map_batches(
-                functools.partial(self, key=key),
-                predicate_pushdown=False,
-                projection_pushdown=False,
-                slice_pushdown=False,
-            )
+            return self._lazily(source, key)
         if isinstance(source, np.ndarray) and not source.dtype.names and source.ndim in (3, 4):
             for index, stage in enumerate(self.stages, self.position):
                 source = stage._on_frames(source, (*key, index))
@@ -153,6 +148,19 @@ class Native:
         if _restore.column_names(source) is None:
             return self.on_columns(source, key).events
         return _restore.restore(source, self.on_columns(source, key, with_rows=True))
+
+    def _lazily(self, query: Any, key: Key) -> Any:
+        origin = Origin.of(query)
+        result = query.map_batches(
+            lambda frame: self(origin.mark(frame) if origin else frame, key),
+            predicate_pushdown=False,
+            projection_pushdown=False,
+            slice_pushdown=False,
+        )
+        if origin is None:
+            return result
+        after = self.apply(Events([], [], [], [], width=origin.width, height=origin.height), key)
+        return origin._replace(width=after.events.width, height=after.events.height).mark(result)
 
 
 def draw_key(steps: Sequence[Step]) -> Key:

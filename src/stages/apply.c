@@ -1,8 +1,28 @@
 /* Stages on events in memory. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "core/util.h"
 #include "stages/run.h"
+
+enum {
+    /* Of one sample's columns, before and after the stages, with their masks and rows. */
+    BYTES_PER_EVENT = 40,
+    LARGEST_ANNOUNCED = 30 << 20
+};
+
+/* A training loop frees these columns and asks for as many again, for every sample. glibc returns
+ * free memory to the kernel beyond twice the largest block, up to 32 MiB, that it has been handed
+ * back, and faulting the pages in anew takes longer than the stages. So it is shown one untouched
+ * block of the whole size. To other allocators this costs next to nothing. */
+static evf_status announce_working_set(size_t events, evf_error *err) {
+    const size_t counted = EVF_MIN(events, (size_t)LARGEST_ANNOUNCED / BYTES_PER_EVENT);
+    void *volatile block = malloc(counted * BYTES_PER_EVENT + 1);
+    if (!block)
+        return evf_fail_memory(err);
+    free(block);
+    return EVF_OK;
+}
 
 static evf_status run_once(evf_chain_run *run, const evf_events *events,
                            const evf_stages_options *options, const evf_context *context,
@@ -36,7 +56,8 @@ evf_status evf_stages_apply(const evf_stages *stages, const evf_events *events,
     const size_t size = result->struct_size;
     if (size < sizeof *result)
         return evf_fail(err, EVF_INVALID, "the result lacks its struct_size; use EVF_OPTIONS");
-    *result = (evf_stages_result){0};
+    *result = (evf_stages_result){.struct_size = size};
+    EVF_TRY(announce_working_set(events->count, err));
     evf_chain *chain = NULL;
     evf_chain_run *run = NULL;
     evf_status status =

@@ -405,3 +405,13 @@ def test_errors(make, message):
 def test_doubtful_arguments(make, message):
     with pytest.warns(DataWarning, match=message):
         make()
+
+
+def test_frames_of_a_file_keep_its_sensor(tmp_path):
+    records = sample()
+    events = evflux.Events(*(records[name] for name in "txyp"), width=WIDTH, height=HEIGHT)
+    evflux.save_events(events, tmp_path / "a.raw")
+    for frame in (events.to_polars(), evflux.load_events(tmp_path / "a.raw")):
+        result = evflux.as_events(ours.CenterCrop(None, (9, 8))(frame))
+        assert (result.width, result.height) == (9, 8)
+        assert_array_equal(result.to_tonic(), tonic.CenterCrop(SIZE, (9, 8))(records))

@@ -10,7 +10,6 @@ def mask(
     hot_pixel_percentile: float,
     noise: int,
     noise_period_us: float,
-    like_tonic: bool,
     threads: int | None,
     /,
 ) -> None: ...
