@@ -61,17 +61,64 @@ static uint32_t entry_of(const evf_axis_tables *tables, unsigned axis, uint16_t 
     return pixel;
 }
 
-/* Fills a table as far as the events need it. */
-static evf_status fill(evf_axis_tables *tables, unsigned axis, const uint16_t *pixels, size_t count,
-                       evf_error *err) {
-    uint16_t bound = 0; /* Not below any of them, and quicker to find than the largest. */
-    for (size_t i = 0; i < count; i++)
-        bound |= pixels[i];
-    EVF_TRY(evf_reserve(&tables->entries[axis], &tables->entry_room[axis], (size_t)bound + 1,
+/* Fills a table as far as `largest`. */
+static evf_status fill(evf_axis_tables *tables, unsigned axis, uint16_t largest, evf_error *err) {
+    EVF_TRY(evf_reserve(&tables->entries[axis], &tables->entry_room[axis], (size_t)largest + 1,
                         sizeof(uint32_t), err));
-    for (size_t *next = &tables->filled[axis]; *next <= bound; ++*next)
+    for (size_t *next = &tables->filled[axis]; *next <= largest; ++*next)
         tables->entries[axis][*next] = entry_of(tables, axis, (uint16_t)*next);
     return EVF_OK;
+}
+
+static uint16_t largest_of(const uint16_t *pixels, size_t count) {
+    int16_t largest = INT16_MIN; /* Shifted, as SSE2 has only a signed maximum. */
+    for (size_t i = 0; i < count; i++) {
+        const int16_t shifted = (int16_t)(pixels[i] ^ 0x8000);
+        largest = (int16_t)EVF_MAX(largest, shifted);
+    }
+    return (uint16_t)(largest ^ 0x8000);
+}
+
+/* What flips and crops add up to. Unlike a look-up, it vectorises. */
+typedef struct {
+    uint16_t first; /* Keeps [first, first + length). */
+    uint16_t length;
+    uint16_t inversion; /* All bits for a mirror, and otherwise none. */
+    uint16_t offset;
+} line;
+
+static inline uint16_t along(line map, uint16_t pixel) {
+    return (uint16_t)((pixel ^ map.inversion) + map.offset);
+}
+
+static inline bool keeps(line map, uint16_t pixel) {
+    return (uint16_t)(pixel - map.first) < map.length;
+}
+
+/* Guesses a line from the first entries that are kept, and tells whether all agree with it. */
+static bool as_line(const uint32_t *entries, uint16_t largest, line *map) {
+    uint32_t first = 0, end = 0;
+    while (first < largest && entries[first] >= CROPPED)
+        first++;
+    for (end = first; end <= largest && entries[end] < CROPPED;)
+        end++;
+    const bool mirrors = end - first > 1 && (uint16_t)(entries[first] - entries[first + 1]) == 1;
+    *map = (line){(uint16_t)first, (uint16_t)(end - first), mirrors ? UINT16_MAX : 0, 0};
+    map->offset = (uint16_t)(entries[first] - along(*map, map->first));
+    for (uint32_t pixel = 0; pixel <= largest; pixel++)
+        if (entries[pixel] !=
+            (keeps(*map, (uint16_t)pixel) ? along(*map, (uint16_t)pixel) : (uint32_t)CROPPED))
+            return false;
+    return true;
+}
+
+/* `to` may be `from`. */
+static void follow_line(line map, const uint16_t *from, uint16_t *to, uint8_t *restrict alive,
+                        size_t count) {
+    for (size_t i = 0; i < count; i++)
+        alive[i] &= keeps(map, from[i]);
+    for (size_t i = 0; i < count; i++)
+        to[i] = along(map, from[i]);
 }
 
 static float move(const evf_axis_map *map, float position) {
@@ -97,12 +144,21 @@ evf_status evf_axis_tables_apply(evf_axis_tables *tables, evf_work *work, evf_er
     for (size_t i = 0; work->now.points && i < tables->count; i++)
         move_points(tables->maps[i], work->now.points, count);
     const uint16_t *x = work->now.events.x, *y = work->now.events.y;
-    EVF_TRY(fill(tables, 0, x, count, err));
-    EVF_TRY(fill(tables, 1, y, count, err));
+    const uint16_t x_max = largest_of(x, count), y_max = largest_of(y, count);
+    EVF_TRY(fill(tables, 0, x_max, err));
+    EVF_TRY(fill(tables, 1, y_max, err));
     const uint32_t *x_entries = tables->entries[0], *y_entries = tables->entries[1];
     uint16_t *new_x = work->now.events.x = work->own.events.x;
     uint16_t *new_y = work->now.events.y = work->own.events.y;
     uint8_t *alive = work->alive;
+    work->changed_columns |= EVF_COLUMNS_XY;
+    line x_line, y_line;
+    if (count > (size_t)x_max + y_max && as_line(x_entries, x_max, &x_line) &&
+        as_line(y_entries, y_max, &y_line)) {
+        follow_line(x_line, x, new_x, alive, count);
+        follow_line(y_line, y, new_y, alive, count);
+        return EVF_OK;
+    }
     uint64_t off_sensor = 0;
     for (size_t i = 0; i < count; i++) {
         const uint32_t column = x_entries[x[i]], row = y_entries[y[i]];
@@ -112,6 +168,5 @@ evf_status evf_axis_tables_apply(evf_axis_tables *tables, evf_work *work, evf_er
         alive[i] &= (column | row) < CROPPED;
     }
     work->off_sensor += off_sensor;
-    work->changed_columns |= EVF_COLUMNS_XY;
     return EVF_OK;
 }

@@ -1,7 +1,9 @@
 #include "stages/work.h"
 
+#include "core/cpu.h"
 #include "core/util.h"
 #include "evflux/read.h"
+#include "stages/pack.h"
 
 enum {
     COLUMN_COUNT = 6,
@@ -131,23 +133,6 @@ evf_status evf_work_mark(evf_work *work, evf_error *err) {
     return EVF_OK;
 }
 
-/* Inlined for each size. `to` may lie at or before `from` if `order` rises. */
-static inline void pick_sized(uint8_t *to, const uint8_t *from, const size_t *order, size_t count,
-                              size_t size) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        memmove(to + i * size, from + order[i] * size, size);
-}
-
-static void pick(uint8_t *to, const uint8_t *from, const size_t *order, size_t count, size_t size) {
-    if (size == 1)
-        pick_sized(to, from, order, count, 1);
-    else if (size == 2)
-        pick_sized(to, from, order, count, 2);
-    else
-        pick_sized(to, from, order, count, 8);
-}
-
 evf_status evf_work_settle(evf_work *work, evf_error *err) {
     const size_t count = work->now.events.count;
     const uint8_t *alive = work->alive;
@@ -158,27 +143,32 @@ evf_status evf_work_settle(evf_work *work, evf_error *err) {
     const unsigned columns = present_columns(work);
     EVF_TRY(evf_work_reserve(work, columns, count, err));
     size_t kept = 0;
-    size_t order[STRIP_EVENTS] = {0};
-    for (size_t first = 0; first < count; first += STRIP_EVENTS) {
-        const size_t end = EVF_MIN(first + STRIP_EVENTS, count);
-        size_t picked = 0;
-#pragma GCC unroll 4
-        for (size_t i = first; i < end; i++) {
-            order[picked] = i;
-            picked += alive[i];
-        }
-        for (unsigned c = 0; c < COLUMN_COUNT; c++)
-            if (columns >> c & 1)
-                pick(column(&work->own, c) + kept * layout[c].size, column(&work->now, c), order,
-                     picked, layout[c].size);
-        kept += picked;
-    }
     for (unsigned c = 0; c < COLUMN_COUNT; c++)
-        if (columns >> c & 1)
-            set_column(&work->now, c, column(&work->own, c));
+        if (columns >> c & 1) {
+            uint8_t *own = column(&work->own, c);
+            kept = EVF_KERNEL(evf_pack)(own, column(&work->now, c), alive, count, layout[c].size);
+            set_column(&work->now, c, own);
+        }
     work->now.events.count = kept;
     work->has_marks = false;
     return EVF_OK;
+}
+
+/* Inlined for each size. */
+static inline void pick_sized(uint8_t *to, const uint8_t *from, const size_t *order, size_t count,
+                              size_t size) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * size, from + order[i] * size, size);
+}
+
+static void pick(uint8_t *to, const uint8_t *from, const size_t *order, size_t count, size_t size) {
+    if (size == 1)
+        pick_sized(to, from, order, count, 1);
+    else if (size == 2)
+        pick_sized(to, from, order, count, 2);
+    else
+        pick_sized(to, from, order, count, 8);
 }
 
 /* Puts event order[i] at i. */

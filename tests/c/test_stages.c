@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/cpu.h"
 #include "core/util.h"
 #include "stages/chain.h"
+#include "stages/pack.h"
 #include "support.h"
 
 enum {
@@ -31,16 +33,17 @@ static evf_events events_of(store *events) {
     return (evf_events){events->t, events->x, events->y, events->p, events->count};
 }
 
-/* Crowded, so that the noise filters have work, and with a few events off the sensor. */
+/* Crowded, so that the noise filters have work, and at times with events off the sensor. */
 static void fill(store *events, size_t count, uint64_t *seed) {
+    const bool has_strays = random_below(seed, 2);
     memset(events, 0, sizeof *events);
     for (size_t i = 0; i < count; i++) {
         const bool is_crowded = random_below(seed, 2);
         events->t[i] = (i ? events->t[i - 1] : 0) + random_below(seed, 9);
-        events->x[i] = (uint16_t)random_below(seed, is_crowded ? 6 : WIDTH + 1);
+        events->x[i] = (uint16_t)random_below(seed, is_crowded ? 6 : WIDTH + has_strays);
         events->y[i] = (uint16_t)random_below(seed, is_crowded ? 6 : HEIGHT);
         events->p[i] = random_below(seed, 2) ? 1 : -1;
-        if (random_below(seed, 200) == 0)
+        if (has_strays && random_below(seed, 200) == 0)
             events->y[i] = (uint16_t)random_next(seed);
     }
     events->count = count;
@@ -163,7 +166,9 @@ static void check_chain(const evf_chain *chain, uint64_t *seed) {
     evf_chain_run *fresh = NULL, *used = NULL;
     assert_ok(evf_chain_run_create(chain, &fresh, &err));
     assert_ok(evf_chain_run_create(chain, &used, &err));
+    evf_cpu_allow_avx2(false);
     pass(fresh, &events, 5, NULL, &expected);
+    evf_cpu_allow_avx2(true);
     pass(used, &events, 6, NULL, &result);
     if (!traits.is_random)
         assert_memory_equal(&result, &expected, sizeof result);
@@ -261,6 +266,22 @@ static void every_part_of_the_key_draws_evenly(void **state) {
     }
 }
 
+static void packing_equals_its_scalar_twin(void **state) {
+    (void)state;
+    uint64_t seed = 4;
+    for (size_t trial = 0; trial < 900; trial++) {
+        const size_t count = trial / 9, size = (size_t[]){1, 2, 8}[trial % 3];
+        uint8_t items[800], packed[800], alive[100];
+        for (size_t i = 0; i < sizeof items; i++)
+            items[i] = (uint8_t)random_next(&seed);
+        for (size_t i = 0; i < sizeof alive; i++)
+            alive[i] = random_below(&seed, 10) <= trial % 10;
+        const size_t kept = evf_pack_scalar(packed, items, alive, count, size);
+        assert_int_equal(EVF_KERNEL(evf_pack)(items, items, alive, count, size), kept);
+        assert_memory_equal(items, packed, kept * size);
+    }
+}
+
 static uint64_t digest_of(const recipe *first, const recipe *second) {
     evf_stages *stages = NULL, *joined = NULL;
     assert_ok(evf_stages_create(&stages, &err));
@@ -321,6 +342,7 @@ int main(void) {
         cmocka_unit_test(chunks_and_earlier_windows_change_nothing),
         cmocka_unit_test(rows_lead_back_to_the_input),
         cmocka_unit_test(every_part_of_the_key_draws_evenly),
+        cmocka_unit_test(packing_equals_its_scalar_twin),
         cmocka_unit_test(digests_tell_lists_apart_and_stay),
         cmocka_unit_test(wrong_stages_are_refused),
     };
