@@ -2,6 +2,8 @@
 #ifndef EVF_CORE_ERROR_H
 #define EVF_CORE_ERROR_H
 
+#include <errno.h>
+
 #include "evflux/core.h"
 
 #define EVF_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
@@ -19,7 +21,9 @@
     (evf_error_set(err, status, 0, __VA_ARGS__), (evf_status)(status))
 /* Appends the system's text for `os_error`. */
 #define evf_fail_os(err, os_error, ...)                                                            \
-    (evf_error_set(err, EVF_IO, os_error, __VA_ARGS__), (evf_status)EVF_IO)
+    (evf_error_set(err, EVF_STATUS_OF(os_error), os_error, __VA_ARGS__), EVF_STATUS_OF(os_error))
+#define EVF_STATUS_OF(os_error)                                                                    \
+    ((os_error) == ENOMEM ? (evf_status)EVF_NO_MEMORY : (evf_status)EVF_IO)
 #define evf_fail_memory(err) evf_fail(err, EVF_NO_MEMORY, "out of memory")
 
 void evf_error_set(evf_error *err, evf_status status, int os_error, const char *format, ...)

@@ -69,15 +69,20 @@ static evf_status encode(const evf_stored_table *stored, uint64_t key, void **by
     return EVF_OK;
 }
 
-/* NULL unless the bytes are whole and were made under `key`. */
-static evf_stored_table *decode(const uint8_t *bytes, size_t size, uint64_t key) {
+/* Whether the bytes are whole, and were made under `key`. */
+static bool is_table(const uint8_t *bytes, size_t size, uint64_t key) {
     table_header header;
     if (size < sizeof header)
-        return NULL;
+        return false;
     memcpy(&header, bytes, sizeof header);
-    if (header.key != key || header.block_count > (size - sizeof header) / sizeof(evf_block) ||
-        header.checksum != checksum(bytes, size))
-        return NULL;
+    return header.key == key && header.block_count <= (size - sizeof header) / sizeof(evf_block) &&
+           header.checksum == checksum(bytes, size);
+}
+
+/* NULL without the memory for it. */
+static evf_stored_table *decode(const uint8_t *bytes, size_t size) {
+    table_header header;
+    memcpy(&header, bytes, sizeof header);
     const size_t count = header.block_count;
     evf_stored_table *stored = calloc(1, sizeof *stored);
     evf_block *blocks = calloc(count + 1, sizeof *blocks);
@@ -112,13 +117,14 @@ evf_status evf_table_import(const evf_source *source, const void *bytes, size_t 
     evf_os_info status;
     uint64_t key = 0;
     EVF_TRY(portable_key(source, &status, &key, err));
-    *table = decode(bytes, size, key);
-    if (!*table)
+    *table = NULL;
+    if (!is_table(bytes, size, key))
         return evf_fail(err, EVF_INVALID,
                         "%s: the block table is damaged, or is of another file or other options, "
                         "or the file has changed since",
                         source->file.path);
-    return EVF_OK;
+    *table = decode(bytes, size);
+    return *table ? EVF_OK : evf_fail_memory(err);
 }
 
 uint64_t evf_table_cache_key(const evf_source *source) {
@@ -154,8 +160,9 @@ evf_stored_table *evf_table_cache_load(const evf_source *source, uint64_t key) {
     evf_stored_table *table = NULL;
     void *bytes = NULL;
     if (evf_allocate(file.size, 1, &bytes, NULL) == EVF_OK &&
-        evf_file_read(&file, 0, bytes, file.size, NULL) == EVF_OK)
-        table = decode(bytes, file.size, key);
+        evf_file_read(&file, 0, bytes, file.size, NULL) == EVF_OK &&
+        is_table(bytes, file.size, key))
+        table = decode(bytes, file.size);
     evf_free(bytes);
     evf_file_close(&file);
     return table;

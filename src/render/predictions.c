@@ -91,7 +91,7 @@ void evf_scene_check_predictions(const evf_scene *scene, const evf_render_option
     else if (best < (float)options->min_score)
         evf_warn(context, "%s: no prediction is drawn: the best score is %g, below --min-score",
                  options->predictions, best);
-    else if (!options->prediction_scale && labels_spread && count >= LEAST_FOR_HALF_FRAME &&
+    else if (options->prediction_scale == 0 && labels_spread && count >= LEAST_FOR_HALF_FRAME &&
              lie_in_first_quarter(scene, scene->predictions, count))
         evf_warn(context,
                  "%s: all predictions lie in the top left quarter of the labels' %ux%u frame; if "

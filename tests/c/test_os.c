@@ -75,7 +75,14 @@ static void renames_replace_files_and_empty_folders(void **state) {
     assert_true(onto_full == ENOTEMPTY || onto_full == EEXIST);
     assert_int_equal(evf_os_rename("one", "two/file"), ENOTDIR);
     assert_int_equal(evf_os_rename("one/file", "two"), EISDIR);
+    int reading = -1;
+    assert_int_equal(evf_os_open("two/file", EVF_OS_READ, &reading), 0);
     assert_int_equal(evf_os_rename("one/file", "two/file"), 0);
+    char old = 0;
+    size_t got = 0;
+    assert_int_equal(evf_os_read_at(reading, 0, &old, 1, &got), 0);
+    assert_int_equal(old, '2');
+    evf_os_close(reading);
     assert_int_equal(evf_os_rename("two", "one"), 0);
     assert_holds("one/file", "1");
     assert_int_equal(evf_os_rename("two", "one"), ENOENT);

@@ -84,7 +84,8 @@ int evf_os_touch(const char *path);
 /* Absolute, with links resolved, of something that exists. Give it to free. */
 int evf_os_real_path(const char *path, char **resolved);
 
-/* In one step, replaces a file or an empty folder at `to`. */
+/* Replaces a file or an empty folder at `to`, in one step. Windows takes two for a folder, and
+ * outside NTFS for a file that is open. */
 int evf_os_rename(const char *from, const char *to);
 
 /* Swaps two folders in one step. False where the file system cannot. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <wchar.h>
 
+#include "core/file.h"
 #include "core/os/windows/names.h"
 #include "core/util.h"
 
@@ -37,6 +38,24 @@ static bool replace_open_file(const evf_wide *from, const evf_wide *to) {
     return renamed;
 }
 
+/* Elsewhere it takes two steps, as an open file can be renamed but not replaced. */
+static bool replace_in_two_steps(const evf_wide *from, const evf_wide *to) {
+    const DWORD attributes = GetFileAttributesW(to->text);
+    const int folder_length = (int)(wcsrchr(to->text, L'\\') - to->text);
+    evf_wide aside;
+    if (attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY) ||
+        swprintf(aside.text, EVF_COUNT_OF(aside.text), L"%.*ls\\.evflux-%016llx.old", folder_length,
+                 to->text, evf_unique_token()) < 0 ||
+        !MoveFileExW(to->text, aside.text, 0))
+        return false;
+    const bool moved = MoveFileExW(from->text, to->text, MOVEFILE_WRITE_THROUGH);
+    if (moved)
+        DeleteFileW(aside.text);
+    else
+        MoveFileExW(aside.text, to->text, 0);
+    return moved;
+}
+
 /* Windows never renames onto a folder. An empty one is removed first. */
 static int make_room(const char *from, const char *to) {
     evf_os_info source;
@@ -53,7 +72,9 @@ static int try_rename(const evf_wide *from, const evf_wide *to) {
     if (MoveFileExW(from->text, to->text, MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH))
         return 0;
     const int cause = evf_last_cause();
-    return cause == EACCES && replace_open_file(from, to) ? 0 : cause;
+    return cause == EACCES && (replace_open_file(from, to) || replace_in_two_steps(from, to))
+               ? 0
+               : cause;
 }
 
 int evf_os_rename(const char *from, const char *to) {
