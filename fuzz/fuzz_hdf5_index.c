@@ -26,6 +26,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             FUZZ_CHECK(chunks[i].size == 0 || (found && chunks[i].address <= size &&
                                                chunks[i].size <= size - chunks[i].address));
     free(chunks);
-    close(memory.fd);
+    fuzz_file_close(&memory);
     return 0;
 }

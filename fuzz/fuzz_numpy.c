@@ -17,7 +17,7 @@ static void check_header(const evf_npy_array *array) {
     for (size_t i = 0; i < array->field_count; i++)
         FUZZ_CHECK(header.array.fields[i].offset == array->fields[i].offset &&
                    strcmp(header.array.fields[i].name, array->fields[i].name) == 0);
-    close(memory.fd);
+    fuzz_file_close(&memory);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -30,6 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         check_header(&array);
         free(array.data);
     }
-    close(file.fd);
+    fuzz_file_close(&file);
     return 0;
 }

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             status[vector] = evf_reader_read(reader, NULL, NULL, &events[vector], NULL);
         evf_reader_close(reader);
     }
-    close(file.fd);
+    fuzz_file_close(&file);
     FUZZ_CHECK(status[0] == status[1] && events[0].count == events[1].count);
     for (size_t i = 0; i < events[0].count; i++)
         FUZZ_CHECK(fuzz_same_event(&events[0], i, &events[1], i));

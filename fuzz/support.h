@@ -7,12 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifdef _WIN32
-#include <fcntl.h>
-#else
+#ifndef _WIN32
 #include <sys/mman.h>
 #endif
 
+#include "core/os/file.h"
 #include "evflux.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -33,7 +32,7 @@ enum {
 };
 
 typedef struct {
-    int fd; /* The caller closes it. */
+    int fd;
     char path[32];
 } fuzz_file;
 
@@ -42,7 +41,7 @@ static inline fuzz_file fuzz_file_of(const uint8_t *data, size_t size) {
     static unsigned serial;
     fuzz_file file;
     snprintf(file.path, sizeof file.path, "fuzz-%d-%u", getpid(), serial++);
-    file.fd = open(file.path, O_RDWR | O_CREAT | O_TRUNC | O_BINARY | O_TEMPORARY, 0600);
+    evf_os_open(file.path, EVF_OS_CREATE, &file.fd);
 #else
 #ifdef __linux__
     fuzz_file file = {.fd = memfd_create("fuzz", 0)};
@@ -53,8 +52,15 @@ static inline fuzz_file fuzz_file_of(const uint8_t *data, size_t size) {
 #endif
     snprintf(file.path, sizeof file.path, "/dev/fd/%d", file.fd);
 #endif
-    FUZZ_CHECK(file.fd >= 0 && write(file.fd, data, (unsigned)size) == (ssize_t)size);
+    FUZZ_CHECK(file.fd >= 0 && evf_os_append(file.fd, data, size) == 0);
     return file;
+}
+
+static inline void fuzz_file_close(const fuzz_file *file) {
+    evf_os_close(file->fd);
+#ifdef _WIN32
+    evf_os_remove_file(file->path);
+#endif
 }
 
 static inline bool fuzz_same_event(const evf_events *a, size_t i, const evf_events *b, size_t j) {
@@ -148,7 +154,7 @@ static inline void fuzz_recording(const uint8_t *data, size_t size,
         fuzz_side_streams(reader, &context);
     }
     evf_reader_close(reader);
-    close(file.fd);
+    fuzz_file_close(&file);
 }
 
 /* The same, for bytes that are to be taken as `format`. */

@@ -1,5 +1,6 @@
 /* The EVT2, EVT3 and DAT writers, read back by the push decoder. */
 #include "formats/sink.h"
+#include "scratch.h"
 #include "word_support.h"
 
 enum {
@@ -12,10 +13,8 @@ static const evf_sink_ops *const sinks[] = {&evf_evt2_sink, &evf_evt3_sink, &evf
 /* Returns the file's bytes, or NULL after a failure. */
 static uint8_t *write_file(const evf_sink_ops *ops, evf_sink sink, const evf_events *events,
                            size_t batch, size_t *size, evf_error *err) {
-    FILE *file = tmpfile();
-    assert_non_null(file);
     sink.path = "out";
-    sink.fd = fileno(file);
+    assert_int_equal(evf_os_open(sink.path, EVF_OS_CREATE, &sink.fd), 0);
     evf_status status = ops->open(&sink, err);
     for (; status == EVF_OK && sink.written < events->count; sink.written += batch) {
         const evf_events part =
@@ -25,6 +24,9 @@ static uint8_t *write_file(const evf_sink_ops *ops, evf_sink sink, const evf_eve
     if (status == EVF_OK)
         status = ops->finish(&sink, NULL, err);
     ops->close(&sink);
+    evf_os_close(sink.fd);
+    FILE *file = fopen(sink.path, "rb");
+    assert_non_null(file);
     uint8_t *bytes = status == EVF_OK ? read_stream(file, size) : NULL;
     fclose(file);
     return bytes;
@@ -185,5 +187,5 @@ int main(void) {
         cmocka_unit_test(data_never_starts_like_a_header_line),
         cmocka_unit_test(a_trigger_channel_that_does_not_fit_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }
