@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "streams.h"
 
 enum {
     BATCH_EVENTS = 1 << 19
@@ -110,6 +111,28 @@ static evf_status open_output(conversion *job, evf_error *err) {
     return evf_writer_open(job->output, &job->write, &job->writer, err);
 }
 
+/* Triggers are the writer's to speak of. */
+static evf_status tell_left_out(conversion *job, evf_error *err) {
+    const evf_side_stream *streams = NULL;
+    size_t count = 0, told = 0;
+    bool can_extract = false;
+    const evf_status status = cli_list_streams(job->reader, &job->context, &streams, &count, err);
+    for (size_t i = 0; i < count; i++) {
+        if (streams[i].kind == EVF_SIDE_TRIGGERS)
+            continue;
+        if (told++ == 0)
+            fprintf(stderr, "evflux: warning: %s leaves out these streams of %s:\n", job->output,
+                    job->input);
+        fputs("  ", stderr);
+        cli_print_stream(stderr, &streams[i]);
+        fputc('\n', stderr);
+        can_extract |= streams[i].kind == EVF_SIDE_FRAMES || streams[i].kind == EVF_SIDE_IMU;
+    }
+    if (can_extract)
+        fputs("  'evflux extract' writes frames and IMU samples.\n", stderr);
+    return status;
+}
+
 static evf_status convert(conversion *job, evf_error *err) {
     evf_status status = evf_filter_create(&job->filters, &job->filter, err);
     if (status == EVF_OK)
@@ -127,6 +150,8 @@ static evf_status convert(conversion *job, evf_error *err) {
         status = for_each_batch(job, &job->read, write_batch, err);
     if (status == EVF_OK && job->written_count == 0)
         status = start_output(job, err);
+    if (status == EVF_OK)
+        status = tell_left_out(job, err);
     return status == EVF_OK ? evf_writer_commit(job->writer, &job->context, err) : status;
 }
 

@@ -1,12 +1,15 @@
 #include <inttypes.h>
 
 #include "cli.h"
+#include "streams.h"
 #include "warnings.h"
 
 typedef struct {
     const char *path;
     evf_recording_info info;
     evf_summary summary;
+    const evf_side_stream *streams;
+    size_t stream_count;
 } report;
 
 static uint64_t duration_us(const evf_summary *summary) {
@@ -38,6 +41,19 @@ static void json_warning(void *user, const char *message) {
     *separator = ", ";
 }
 
+static void json_streams(const report *self) {
+    printf("  \"streams\": [");
+    for (size_t i = 0; i < self->stream_count; i++) {
+        const evf_side_stream *stream = &self->streams[i];
+        printf("%s\n    {\"name\": ", i ? "," : "");
+        cli_json_string(stdout, stream->name);
+        printf(", \"kind\": \"%s\", \"type\": ", evf_side_kind_name(stream->kind));
+        cli_json_string(stdout, stream->type);
+        printf(", \"count\": %" PRIu64 "}", stream->count);
+    }
+    puts(self->stream_count ? "\n  ]," : "],");
+}
+
 static void print_json(const report *self) {
     const evf_summary *summary = &self->summary;
     const bool any = summary->events > 0;
@@ -66,6 +82,7 @@ static void print_json(const report *self) {
     json_count("largest_backward_us", summary->largest_backward, true);
     json_count("off_sensor", summary->off_sensor, self->info.width || self->info.height);
     json_count("dropped", summary->dropped, true);
+    json_streams(self);
     printf("  \"warnings\": [");
     const char *separator = "";
     cli_list_warnings(json_warning, &separator);
@@ -127,6 +144,18 @@ static void print_oddities(const report *self) {
         printf("%snone\n", label);
 }
 
+static void print_streams(const report *self) {
+    const char *label = "streams:   ";
+    for (size_t i = 0; i < self->stream_count; i++) {
+        if (self->streams[i].kind == EVF_SIDE_TRIGGERS)
+            continue;
+        fputs(label, stdout);
+        cli_print_stream(stdout, &self->streams[i]);
+        putchar('\n');
+        label = next_line;
+    }
+}
+
 static void print_plain(const report *self) {
     const evf_summary *summary = &self->summary;
     printf("file:      %s\n", self->path);
@@ -145,6 +174,7 @@ static void print_plain(const report *self) {
         print_times(summary);
     }
     printf("triggers:  %" PRIu64 "\n", summary->triggers);
+    print_streams(self);
     print_oddities(self);
 }
 
@@ -157,6 +187,8 @@ static int run(const cli_arguments *arguments) {
     evf_status status = evf_reader_open(self.path, &options, &context, &reader, &err);
     if (status == EVF_OK)
         status = evf_reader_summarize(reader, &context, &self.summary, &err);
+    if (status == EVF_OK)
+        status = cli_list_streams(reader, &context, &self.streams, &self.stream_count, &err);
     if (status == EVF_OK) {
         self.info = evf_reader_info(reader);
         (cli_value(arguments, "json") ? print_json : print_plain)(&self);
@@ -169,7 +201,7 @@ static const cli_flag flags[] = {{"json", NULL, "print one JSON object", NULL}, 
 
 const cli_command cli_info_command = {
     .name = "info",
-    .summary = "Describe a recording: format, sensor, count, duration, triggers and oddities",
+    .summary = "Describe a recording: format, sensor, count, duration, streams and oddities",
     .usage = "  evflux info FILE [--json]\n",
     .flags = flags,
     .groups = EVF_GROUP_INPUT | EVF_GROUP_SENSOR,

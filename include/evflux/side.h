@@ -22,7 +22,7 @@ typedef struct {
     evf_side_kind kind;
     const char *name; /* A topic, an AEDAT stream number, an HDF5 path, or "triggers". */
     const char *type; /* The file's word for it, such as "sensor_msgs/Image"; may be empty. */
-    uint64_t count;   /* Of records; for the kinds that are only listed, of messages or packets. */
+    uint64_t count;   /* Of records; for the other kinds, of messages, packets or rows. */
 } evf_side_stream;
 
 /* A frame without its pixels. Where a file states no exposure, both ends are `t`. */
@@ -65,6 +65,22 @@ EVF_API evf_status evf_reader_read_side(evf_reader *reader, evf_side_kind kind, 
 /* Fills height * width * channels samples, row by row from the top. */
 EVF_API evf_status evf_reader_read_pixels(evf_reader *reader, const evf_frame *frame, void *pixels,
                                           evf_error *err);
+
+typedef struct {
+    size_t struct_size;
+    const evf_time_range *range; /* NULL: everything. */
+    const char *only;            /* The name of a kind or of a stream; NULL: all. */
+    bool overwrite;              /* Otherwise files of an earlier extraction are EVF_CONFLICT. */
+    /* Optional: told of each stream once its files have their names. `table` is its CSV's path. */
+    void (*written)(void *user, const evf_side_stream *stream, uint64_t count, const char *table);
+    void *user;
+} evf_extract_options;
+
+/* Writes frames as PNG, and their times, IMU samples and triggers as CSV, into `folder`, which it
+ * creates if need be. No file appears before all are whole. */
+EVF_API evf_status evf_extract(evf_reader *reader, const char *folder,
+                               const evf_extract_options *options, const evf_context *context,
+                               evf_error *err);
 
 EVF_END_DECLS
 

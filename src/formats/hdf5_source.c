@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/util.h"
 #include "formats/hdf5_layout.h"
+#include "formats/hdf5_side.h"
 #include "formats/prophesee_hdf5.h"
 #include "hdf5/cursor.h"
 
@@ -35,6 +36,7 @@ typedef struct {
     uint64_t chunk_index;
     bool has_times;
     bool has_pixels;
+    evf_h5_dense *images; /* Of the frames that were last read. */
 } hdf5_scratch;
 
 static void free_scratch(void *argument) {
@@ -46,6 +48,7 @@ static void free_scratch(void *argument) {
     evf_record_buffers_release(&scratch->buffers);
     evf_codecs_release(&scratch->codecs);
     evf_events_free(&scratch->chunk);
+    evf_h5_dense_close(scratch->images);
     free(scratch);
 }
 
@@ -291,6 +294,30 @@ static evf_status read_triggers(const evf_source *source, const evf_block_table 
     return status;
 }
 
+static evf_status list_side(const evf_source *source, const evf_context *context,
+                            evf_side_list *list, evf_error *err) {
+    (void)context;
+    const hdf5_state *self = source->state;
+    return evf_hdf5_list_side(self->file, self->layout.path, list, err);
+}
+
+static evf_status read_side(const evf_source *source, const evf_side_entry *stream,
+                            const evf_context *context, evf_side_records *records, evf_error *err) {
+    const hdf5_state *self = source->state;
+    return evf_hdf5_read_side(self->file, stream, context, records, err);
+}
+
+static evf_status read_pixels(evf_cursor *cursor, const evf_frame *frame, void *pixels,
+                              evf_error *err) {
+    const hdf5_state *self = cursor->source->state;
+    EVF_TRY(evf_cursor_make_scratch(cursor, sizeof(hdf5_scratch), err));
+    hdf5_scratch *scratch = cursor->scratch;
+    return evf_hdf5_read_pixels(self->file, self->layout.path, &scratch->images, frame, pixels,
+                                err);
+}
+
+static const evf_side_ops side = {list_side, read_side, read_pixels};
+
 static evf_format probe(const uint8_t *head, size_t size) {
     return evf_h5_has_signature(head, size) ? EVF_FORMAT_HDF5 : EVF_FORMAT_AUTO;
 }
@@ -301,4 +328,5 @@ const evf_source_ops evf_hdf5_source = {.probe = probe,
                                         .free_scratch = free_scratch,
                                         .scan = scan,
                                         .read_rows = read_rows,
-                                        .read_triggers = read_triggers};
+                                        .read_triggers = read_triggers,
+                                        .side = &side};

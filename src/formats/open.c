@@ -6,11 +6,15 @@
 #include "formats/detect.h"
 #include "formats/joined.h"
 
+bool evf_is_recording_folder(const char *path) {
+    return evf_exists(evf_join(path, EVF_BAG_METADATA).text);
+}
+
 /* Leaves `files` empty unless the path stands for several. */
 static evf_status list_parts(const char *path, evf_names *files, evf_error *err) {
     if (strcmp(evf_base_name(path), EVF_BAG_METADATA) == 0)
         return evf_bag_list_files(evf_parent_of(path).text, files, err);
-    if (evf_is_folder(path) && evf_exists(evf_join(path, EVF_BAG_METADATA).text))
+    if (evf_is_recording_folder(path))
         return evf_bag_list_files(path, files, err);
     return EVF_OK;
 }

@@ -4,6 +4,9 @@
 
 #include "formats/source.h"
 
+/* Whether a folder is one recording, rather than a place where recordings or tensors lie. */
+bool evf_is_recording_folder(const char *path);
+
 /* The source is zeroed but for `options`, `findings` and `is_part`. Close it also after a failure.
  */
 evf_status evf_source_open(evf_source *source, const char *path, const evf_context *context,

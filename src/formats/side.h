@@ -77,6 +77,7 @@ typedef struct {
     bool is_big_endian;
 } evf_pixel_order;
 
+/* `stored` may be `pixels`. */
 void evf_frame_copy_pixels(const evf_frame *frame, const uint8_t *stored, evf_pixel_order order,
                            void *pixels);
 

@@ -145,7 +145,7 @@ void evf_frame_copy_pixels(const evf_frame *frame, const uint8_t *stored, evf_pi
     const size_t sample = frame->sample_size;
     for (size_t y = 0; y < frame->height; y++) {
         uint8_t *row = (uint8_t *)pixels + y * row_bytes;
-        memcpy(row, stored + y * order.row_step, row_bytes);
+        memmove(row, stored + y * order.row_step, row_bytes);
         if (order.is_big_endian && sample == 2)
             swap_pairs(row, row_bytes, 2, 1);
         for (size_t byte = 0; order.is_blue_first && frame->channels >= 3 && byte < sample; byte++)

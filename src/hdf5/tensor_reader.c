@@ -3,7 +3,7 @@
 
 #include "codec/blosc_chunk.h"
 #include "core/util.h"
-#include "hdf5/cursor.h"
+#include "hdf5/dense_rows.h"
 #include "hdf5/tensor_file.h"
 
 struct evf_tensor_reader {
@@ -89,18 +89,6 @@ static evf_status read_stored_row(evf_h5_cursor *cursor, const evf_h5_dataset *d
     return is_read ? EVF_OK : evf_h5_cursor_read(cursor, window, 1, out, err);
 }
 
-/* Copies one chunk's part of a window to its place. */
-static void place_box(const evf_h5_dataset *data, uint64_t strip, const uint8_t *box,
-                      uint8_t *out) {
-    const uint64_t *shape = data->info.shape, *extent = data->chunk_shape;
-    uint64_t origin[EVF_H5_MAX_RANK];
-    evf_h5_strip_origin(data, strip, origin);
-    for (uint64_t c = 0; c < EVF_MIN(extent[1], shape[1] - origin[1]); c++)
-        for (uint64_t y = 0; y < EVF_MIN(extent[2], shape[2] - origin[2]); y++)
-            memcpy(out + ((origin[1] + c) * shape[2] + origin[2] + y) * shape[3] + origin[3],
-                   box + (c * extent[2] + y) * extent[3], EVF_MIN(extent[3], shape[3] - origin[3]));
-}
-
 static evf_status read_window(evf_tensor_reader *reader, uint64_t window, bool as_stock, void *out,
                               evf_error *err) {
     const evf_h5_dataset *data = reader->data;
@@ -117,7 +105,7 @@ static evf_status read_window(evf_tensor_reader *reader, uint64_t window, bool a
         if (status == EVF_OK)
             status = read_stored_row(cursor, data, window, as_stock, is_cut ? box.bytes : out, err);
         if (status == EVF_OK && is_cut)
-            place_box(data, strip, box.bytes, out);
+            evf_h5_place_box(data, strip, box.bytes, out);
         evf_h5_cursor_destroy(cursor);
     }
     evf_buffer_release(&box);

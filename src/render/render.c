@@ -5,6 +5,7 @@
 #include "core/os/file.h"
 #include "core/paths.h"
 #include "core/util.h"
+#include "formats/open.h"
 #include "render/outputs.h"
 #include "render/picture.h"
 
@@ -82,7 +83,7 @@ void evf_scene_close(evf_scene *scene) {
 static evf_status open_scene(render_job *job, const char *input, const evf_context *context,
                              evf_error *err) {
     const evf_render_options *options = &job->options;
-    EVF_TRY(evf_is_folder(input)
+    EVF_TRY(evf_is_folder(input) && !evf_is_recording_folder(input)
                 ? evf_sequence_scene(input, options, context, &job->scene, err)
                 : evf_recording_scene(input, options, !job->video, context, &job->scene, err));
     name_scene(job->scene, input);

@@ -5,6 +5,7 @@
 #include "core/os/file.h"
 #include "core/util.h"
 #include "evflux/rvt.h"
+#include "formats/open.h"
 
 enum {
     /* A larger file of a recording's own name is not opened to see whether it holds labels. */
@@ -17,6 +18,10 @@ static const char *const label_suffixes[] = {"_bbox.npy", "_bbox.csv"};
 static const char *const recording_extensions[] = {".h5",     ".dat.h5", ".hdf5", ".raw",  ".dat",
                                                    ".aedat4", ".aedat",  ".npz",  ".npy",  ".bin",
                                                    ".txt",    ".csv",    ".bag",  ".mcap", ".db3"};
+
+static bool can_be_recording(const char *path) {
+    return !evf_is_folder(path) || evf_is_recording_folder(path);
+}
 
 /* The length of the longest suffix that ends `text` and leaves something of it, or 0. */
 static size_t suffix_length(const char *text, const char *const *suffixes, size_t count) {
@@ -65,7 +70,7 @@ evf_path evf_find_recording(const char *folder, const evf_names *files, const ch
     for (size_t i = 0; i < files->count; i++)
         if (strncmp(files->at[i], name, strlen(name)) == 0 && !label_suffix(files->at[i]) &&
             strcmp(evf_sequence_name(files->at[i]).text, name) == 0 &&
-            !evf_is_folder(evf_join(folder, files->at[i]).text))
+            can_be_recording(evf_join(folder, files->at[i]).text))
             return evf_join(folder, files->at[i]);
     return (evf_path){""};
 }

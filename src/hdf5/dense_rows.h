@@ -1,0 +1,22 @@
+/* One thread's reading of whole rows of a dataset, however its chunks cut them. */
+#ifndef EVF_HDF5_DENSE_ROWS_H
+#define EVF_HDF5_DENSE_ROWS_H
+
+#include "hdf5/cursor.h"
+
+typedef struct evf_h5_dense evf_h5_dense;
+
+/* The file must outlive it. */
+evf_status evf_h5_dense_open(evf_h5_file *file, const char *path, evf_h5_dense **dense,
+                             evf_error *err);
+void evf_h5_dense_close(evf_h5_dense *dense);
+
+const evf_h5_dataset *evf_h5_dense_dataset(const evf_h5_dense *dense);
+
+/* One step along the first axis, in C order and in the file's own type. */
+evf_status evf_h5_dense_read(evf_h5_dense *dense, uint64_t row, void *out, evf_error *err);
+
+/* Copies one strip's part of a row to its place in the whole row. */
+void evf_h5_place_box(const evf_h5_dataset *data, uint64_t strip, const uint8_t *box, uint8_t *row);
+
+#endif

@@ -1,0 +1,11 @@
+/* A camera's frame as PNG, with its samples unchanged. */
+#ifndef EVF_RENDER_FRAME_PNG_H
+#define EVF_RENDER_FRAME_PNG_H
+
+#include "evflux/side.h"
+
+/* Appends to `fd`; `path` is for messages. */
+evf_status evf_write_frame_png(int fd, const char *path, const evf_frame *frame,
+                               const uint8_t *pixels, evf_error *err);
+
+#endif
