@@ -244,7 +244,7 @@ evf_status evf_hdf5_find_time_offset(const evf_source *source, evf_h5_file *file
                                      evf_error *err) {
     *offset = 0;
     if (evf_h5_exists(file, "/t_offset") && !evf_h5_get_ints(file, "/t_offset", NULL, offset, 1))
-        return evf_fail(err, EVF_UNSUPPORTED, "%s: /t_offset is not one whole number, uncompressed",
+        return evf_fail(err, EVF_UNSUPPORTED, "%s: /t_offset is not one whole number",
                         source->file.path);
     char text[32];
     int64_t shift = 0;

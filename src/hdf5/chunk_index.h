@@ -3,7 +3,7 @@
 #ifndef EVF_HDF5_CHUNK_INDEX_H
 #define EVF_HDF5_CHUNK_INDEX_H
 
-#include "core/file.h"
+#include "hdf5/structure.h"
 #include "hdf5/types.h"
 
 typedef struct {
@@ -14,17 +14,12 @@ typedef struct {
 
 /* For files with 8-byte addresses and lengths. */
 typedef struct {
-    const evf_file *file;
-    uint64_t base;   /* Of all addresses: the size of the user block. */
+    const evf_h5_superblock *superblock;
     uint64_t header; /* The dataset's object header. */
     unsigned rank;
     uint64_t chunk_shape[EVF_H5_MAX_RANK];
     uint64_t grid[EVF_H5_MAX_RANK]; /* Chunks along each axis. */
 } evf_h5_index_spec;
-
-/* Whether the object is a dataset whose chunks claim no extent. Needs only the spec's file, base
- * and header. */
-bool evf_h5_has_empty_chunks(const evf_h5_index_spec *spec);
 
 /* Fills the zeroed `chunks`, in row-major order of the grid. `*found` is false, and nothing is
  * filled, when the index is not a version 1 B-tree. Messages do not name the file. */

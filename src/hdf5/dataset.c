@@ -136,15 +136,17 @@ static evf_status inspect(evf_h5_dataset *self, evf_error *err) {
     evf_h5_info *info = &self->info;
     self->id = evf_h5_open_object(self->file, self->file->id, info->path);
     if (self->id < 0)
-        return evf_h5_read_failure(self->file, err);
-    const hid_t properties = H5Dget_create_plist(self->id);
+        return evf_h5_open_failure(self->file, err);
+    hid_t properties = H5I_INVALID_HID;
     const hid_t type = H5Dget_type(self->id);
     evf_status status;
     if (evf_h5_describe(self->id, info) && info->rank && info->member_count &&
-        info->item_size <= MAX_ITEM_BYTES && has_fixed_size(type))
+        info->item_size <= MAX_ITEM_BYTES && has_fixed_size(type)) {
+        properties = H5Dget_create_plist(self->id);
         status = read_layout(self, properties, type, err);
-    else
+    } else {
         status = evf_fail(err, EVF_UNSUPPORTED, "is not an array of numbers or of plain records");
+    }
     evf_h5_release(type);
     evf_h5_release(properties);
     return status;
@@ -165,7 +167,8 @@ static evf_status count_through_library(evf_h5_dataset *self, uint64_t count, ev
 
 static evf_status index_chunks(evf_h5_dataset *self, evf_error *err) {
     const uint64_t count = self->chunk_count * self->strip_count;
-    evf_h5_index_spec spec = {.rank = self->info.rank};
+    const evf_h5_superblock *superblock = &self->file->superblock;
+    evf_h5_index_spec spec = {.superblock = superblock, .rank = self->info.rank};
     for (unsigned axis = 0; axis < spec.rank; axis++) {
         spec.chunk_shape[axis] = self->chunk_shape[axis];
         spec.grid[axis] = evf_divide_up(self->info.shape[axis], self->chunk_shape[axis]);
@@ -176,9 +179,9 @@ static evf_status index_chunks(evf_h5_dataset *self, evf_error *err) {
         return evf_fail_memory(err);
     bool found = false;
     evf_h5_enter();
-    const bool located = evf_h5_locate(self->file, self->id, ".", &spec);
+    spec.header = evf_h5_address_of(self->id, ".");
     evf_h5_leave();
-    if (located)
+    if (superblock->address_size == 8 && superblock->length_size == 8)
         EVF_TRY(evf_h5_read_index(&spec, self->chunks, &found, err));
     if (!found) {
         free(self->chunks);

@@ -3,11 +3,17 @@
 
 #include "core/os/file.h"
 #include "core/util.h"
+#include "hdf5/check.h"
 #include "hdf5/library.h"
 
 #if H5_VERSION_GE(1, 13, 0)
 #include <H5FDdevelop.h>
 #endif
+
+enum {
+    /* libhdf5 starts on a collection of the global heap by reading this much, its least size. */
+    HEAP_READ_BYTES = 4096
+};
 
 typedef struct {
     H5FD_t base;
@@ -70,6 +76,10 @@ static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t 
         return -1;
     }
     memset((char *)bytes + done, 0, size - done); /* The library expects zeros past the end. */
+    const evf_h5_superblock *superblock = channel->superblock;
+    if (superblock && size == HEAP_READ_BYTES && memcmp(bytes, "GCOL\1", 5) == 0 &&
+        evf_h5_check_collection(superblock, address - superblock->base, 0, 0, NULL) != EVF_OK)
+        return -1;
     return 0;
 }
 

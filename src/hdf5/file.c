@@ -6,6 +6,8 @@
 
 #include "core/memory.h"
 #include "core/util.h"
+#include "hdf5/check.h"
+#include "hdf5/cursor.h"
 #include "hdf5/library.h"
 
 enum {
@@ -44,16 +46,24 @@ evf_status evf_h5_read_failure(const evf_h5_file *file, evf_error *err) {
     return evf_fail(err, EVF_CORRUPT, "corrupt HDF5 file: %s", cause);
 }
 
+static evf_status open_checked(evf_h5_file *self, evf_error *err) {
+    EVF_TRY(evf_h5_read_superblock(self->bytes, &self->superblock, err));
+    EVF_TRY(evf_h5_check_object(&self->superblock, self->superblock.root, err));
+    self->channel.superblock = &self->superblock;
+    evf_h5_enter();
+    self->id = evf_h5_open_channel(&self->channel, false);
+    const evf_status status = self->id >= 0 ? EVF_OK : evf_h5_read_failure(self, err);
+    evf_h5_leave();
+    return status;
+}
+
 evf_status evf_h5_open(const evf_file *bytes, evf_h5_file **file, evf_error *err) {
     *file = NULL;
     evf_h5_file *self = malloc(sizeof *self);
     if (!self)
         return evf_fail_memory(err);
     *self = (evf_h5_file){.bytes = bytes, .channel = {.fd = bytes->fd, .size = bytes->size}};
-    evf_h5_enter();
-    self->id = evf_h5_open_channel(&self->channel, false);
-    const evf_status status = self->id >= 0 ? EVF_OK : evf_h5_read_failure(self, err);
-    evf_h5_leave();
+    const evf_status status = open_checked(self, err);
     if (status != EVF_OK) {
         evf_error_prefix(err, "%s", bytes->path);
         free(self);
@@ -72,29 +82,12 @@ void evf_h5_close(evf_h5_file *file) {
     free(file);
 }
 
-bool evf_h5_locate(const evf_h5_file *file, hid_t parent, const char *name,
-                   evf_h5_index_spec *spec) {
-    size_t address_size = 0, length_size = 0;
-    hsize_t user_block = 0;
-    hobj_ref_t header = 0; /* A reference of this kind is the address, in every release. */
-    const hid_t properties = H5Fget_create_plist(file->id);
-    const bool known = H5Pget_sizes(properties, &address_size, &length_size) >= 0 &&
-                       H5Pget_userblock(properties, &user_block) >= 0 &&
-                       H5Rcreate(&header, parent, name, H5R_OBJECT, -1) >= 0;
-    evf_h5_release(properties);
-    spec->file = file->bytes;
-    spec->base = user_block;
-    spec->header = header;
-    return known && address_size == 8 && length_size == 8;
-}
-
-hid_t evf_h5_open_object(const evf_h5_file *file, hid_t parent, const char *name) {
-    evf_h5_index_spec spec = {0};
-    if (!evf_h5_locate(file, parent, name, &spec) || !evf_h5_has_empty_chunks(&spec))
-        return H5Oopen(parent, name, H5P_DEFAULT);
-    H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_DATASET, H5E_BADVALUE,
-             "its chunks have no extent");
-    return H5I_INVALID_HID;
+evf_status evf_h5_open_failure(const evf_h5_file *file, evf_error *err) {
+    if (file->failure.status == EVF_OK)
+        return evf_h5_read_failure(file, err);
+    if (err)
+        *err = file->failure;
+    return file->failure.status;
 }
 
 static bool is_ieee(hid_t type, size_t size) {
@@ -188,7 +181,7 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, 
     if (object >= 0) {
         visit_object(self, object);
     } else if (link->type == H5L_TYPE_HARD) { /* Other links may rightly lead nowhere. */
-        self->status = evf_h5_read_failure(self->file, self->err);
+        self->status = evf_h5_open_failure(self->file, self->err);
         evf_error_prefix(self->err, "%s", path);
     }
     evf_h5_release(object);
@@ -202,9 +195,7 @@ static void visit_object(listing *self, hid_t object) {
         if (!evf_h5_describe(object, info) || info->rank < 1 || info->rank > 2 ||
             !info->member_count)
             return;
-        evf_h5_index_spec spec = {0};
-        evf_h5_locate(self->file, object, ".", &spec);
-        info->identity = spec.header;
+        info->identity = evf_h5_address_of(object, ".");
         self->status =
             evf_reserve(&self->list, &self->capacity, self->count + 1, sizeof *info, self->err);
         if (self->status == EVF_OK)
@@ -239,8 +230,13 @@ evf_status evf_h5_list(evf_h5_file *file, const char *path, evf_h5_info **list, 
 }
 
 bool evf_h5_exists(evf_h5_file *file, const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char parent[EVF_H5_MAX_PATH];
+    snprintf(parent, sizeof parent, "/%.*s", (int)(name - path), path);
     evf_h5_enter();
-    const bool exists = H5Lexists(file->id, path, H5P_DEFAULT) > 0;
+    const hid_t group = evf_h5_open_object(file, file->id, parent);
+    const bool exists = group >= 0 && (!*name || H5Lexists(group, name, H5P_DEFAULT) > 0);
+    evf_h5_release(group);
     evf_h5_leave();
     return exists;
 }
@@ -279,14 +275,39 @@ static void close_small(const small_value *value) {
     evf_h5_leave();
 }
 
+static bool is_chunked(const small_value *value) {
+    const hid_t properties = value->is_attribute ? H5I_INVALID_HID : H5Dget_create_plist(value->id);
+    const bool chunked = properties >= 0 && H5Pget_layout(properties) == H5D_CHUNKED;
+    evf_h5_release(properties);
+    return chunked;
+}
+
+/* Without libhdf5, which would walk a chunk index that nothing has checked. */
+static bool read_chunked(evf_h5_file *file, const char *path, uint8_t *to, size_t size) {
+    evf_h5_dataset *dataset = NULL;
+    evf_codecs codecs = {0};
+    evf_h5_cursor *cursor = NULL;
+    const bool is_read = evf_h5_dataset_open(file, path, &dataset, NULL) == EVF_OK &&
+        dataset->row_size * dataset->info.shape[0] == size &&
+        evf_h5_cursor_create(dataset, 0, &codecs, &cursor, NULL) == EVF_OK &&
+        evf_h5_cursor_read(cursor, 0, (size_t)dataset->info.shape[0], to, NULL) == EVF_OK;
+    evf_h5_cursor_destroy(cursor);
+    evf_codecs_release(&codecs);
+    evf_h5_dataset_close(dataset);
+    return is_read;
+}
+
 bool evf_h5_get_ints(evf_h5_file *file, const char *path, const char *name, int64_t *values,
                      size_t count) {
     uint8_t bytes[MAX_SMALL_VALUES * sizeof *values];
     const small_value value = open_small(file, path, name);
     const evf_number type = number_of(value.type);
     bool valid = value.count == (hssize_t)count && count <= MAX_SMALL_VALUES &&
-                 evf_number_is_valid(type) && read_small(&value, value.type, bytes);
+                 evf_number_is_valid(type);
+    const bool in_chunks = valid && is_chunked(&value);
+    valid = valid && (in_chunks || read_small(&value, value.type, bytes));
     close_small(&value);
+    valid = valid && (!in_chunks || read_chunked(file, path, bytes, count * type.size));
     for (size_t i = 0; i < count && valid; i++) {
         const double number = evf_number_to_double(type, bytes + i * type.size);
         valid = number == floor(number);

@@ -25,6 +25,8 @@ typedef struct {
     int fd;
     uint64_t size;
     int os_error; /* The first, or 0. */
+    /* Of a file that is read: heaps of strings are checked as libhdf5 loads them. */
+    const evf_h5_superblock *superblock;
     /* A write of exactly these bytes is left to the caller, who is told their address. */
     const void *deferred;
     size_t deferred_size;
@@ -34,19 +36,27 @@ typedef struct {
 /* Opens the file behind `channel` for reading, or creates it. The channel must outlive it. */
 hid_t evf_h5_open_channel(evf_h5_channel *channel, bool create);
 
+enum {
+    EVF_H5_CHECKED_SLOTS = 61
+};
+
 struct evf_h5_file {
     const evf_file *bytes;
     evf_h5_channel channel;
     hid_t id;
+    evf_h5_superblock superblock;
+    uint64_t checked[EVF_H5_CHECKED_SLOTS]; /* Addresses of some objects that were found sound. */
+    evf_error failure; /* Of the last evf_h5_open_object. */
 };
 
-/* Sets the spec's file, base and header. False for the rare files whose addresses are not 8 bytes
- * wide. */
-bool evf_h5_locate(const evf_h5_file *file, hid_t parent, const char *name,
-                   evf_h5_index_spec *spec);
+/* The address of the header of `name`, which is "." or a hard link in `parent`. */
+uint64_t evf_h5_address_of(hid_t parent, const char *name);
 
-/* H5Oopen, but it refuses the corrupt layouts on which libhdf5 1.10 divides by zero. */
-hid_t evf_h5_open_object(const evf_h5_file *file, hid_t parent, const char *name);
+/* H5Oopen, but each object on the way is checked first. Nothing else may resolve a path. */
+hid_t evf_h5_open_object(evf_h5_file *file, hid_t parent, const char *path);
+
+/* Explains why the last evf_h5_open_object failed. */
+evf_status evf_h5_open_failure(const evf_h5_file *file, evf_error *err);
 
 /* Fills all but the path. False for a rank above EVF_H5_MAX_RANK. */
 bool evf_h5_describe(hid_t dataset, evf_h5_info *info);

@@ -1,0 +1,36 @@
+/* Checks an HDF5 file's metadata before libhdf5 sees it.
+ *
+ * The structures that most writers use have no checksums, and libhdf5 trusts the sizes, counts and
+ * offsets in them: one changed byte can make it loop for ever or write beyond a buffer. These
+ * functions follow what it would read, and refuse what does not fit. The newer structures have
+ * checksums, which libhdf5 tests itself. Messages do not name the file. */
+#ifndef EVF_HDF5_CHECK_H
+#define EVF_HDF5_CHECK_H
+
+#include "hdf5/structure.h"
+
+/* All that opening the object, reading its attributes and looking up its members touches. */
+evf_status evf_h5_check_object(const evf_h5_superblock *superblock, uint64_t address, evf_error *err);
+
+/* A collection of the global heap, which holds strings of variable length. Unless `index` is 0, it
+ * must have that object, of `size` bytes. */
+evf_status evf_h5_check_collection(const evf_h5_superblock *superblock, uint64_t address,
+                                   uint64_t index, uint64_t size, evf_error *err);
+
+/* The rest are parts of evf_h5_check_object. */
+
+/* A local heap, in which a string starts at `offset`. */
+evf_status evf_h5_check_name(const evf_h5_superblock *superblock, uint64_t heap, uint64_t offset, evf_error *err);
+evf_status evf_h5_check_symbols(const evf_h5_superblock *superblock, uint64_t tree, uint64_t heap, evf_error *err);
+/* `extents` counts a chunk's axes, and one more for the item. */
+evf_status evf_h5_check_chunk_tree(const evf_h5_superblock *superblock, uint64_t tree, size_t extents, evf_error *err);
+
+typedef struct {
+    uint64_t size;
+    bool is_variable_string;
+} evf_h5_type_facts;
+
+/* Takes a datatype off `fields`. False if it is damaged. */
+bool evf_h5_take_datatype(const evf_h5_superblock *superblock, evf_h5_fields *fields, evf_h5_type_facts *facts);
+
+#endif
