@@ -18,6 +18,7 @@ struct evf_reader {
     char *columns;
     evf_table_slots tables;
     evf_findings findings;
+    evf_relay *relay;
     evf_side_cache side;
 };
 
@@ -80,6 +81,7 @@ void evf_reader_close(evf_reader *reader) {
         return;
     evf_side_cache_release(&reader->side, &reader->source);
     evf_source_close(&reader->source);
+    evf_relay_destroy(reader->relay);
     evf_tables_release(&reader->tables);
     free(reader->stream);
     free(reader->columns);
@@ -104,6 +106,15 @@ evf_status evf_reader_table(evf_reader *reader, bool want_times, const evf_conte
     EVF_TRY(evf_tables_get(&reader->tables, &reader->source, want_times, context, &stored, err));
     *table = &stored->table;
     return EVF_OK;
+}
+
+void evf_reader_relay_pixels(evf_reader *reader, uint64_t lead) {
+    if (!reader->relay && !reader->source.ops->read_rows)
+        reader->relay = evf_relay_create(lead);
+}
+
+evf_relay *evf_reader_relay(const evf_reader *reader) {
+    return reader->relay;
 }
 
 void evf_reader_tell(const evf_reader *reader, const evf_context *context) {

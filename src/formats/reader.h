@@ -2,6 +2,7 @@
 #ifndef EVF_FORMATS_READER_H
 #define EVF_FORMATS_READER_H
 
+#include "formats/relay.h"
 #include "formats/source.h"
 
 const evf_source *evf_reader_source(const evf_reader *reader);
@@ -10,6 +11,12 @@ const evf_source *evf_reader_source(const evf_reader *reader);
  * valid until the reader closes, and what was known in it never changes. */
 evf_status evf_reader_table(evf_reader *reader, bool want_times, const evf_context *context,
                             const evf_block_table **table, evf_error *err);
+
+/* For one pass whose cursors, all of one `fold_width`, read each block's times, and its other columns
+ * at most `lead` events later. Call it before making them, on a reader that no fork will share.
+ * Without memory, or where it would spare nothing, it does nothing. */
+void evf_reader_relay_pixels(evf_reader *reader, uint64_t lead);
+evf_relay *evf_reader_relay(const evf_reader *reader);
 
 /* Row cursors give no warnings. This gives those that their reads have left, once. */
 void evf_reader_tell(const evf_reader *reader, const evf_context *context);

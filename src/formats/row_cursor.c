@@ -12,6 +12,9 @@ struct evf_row_cursor {
     const evf_block_table *table;
     const evf_block *held;
     const evf_block *checked; /* Where the last read that checked the file's version ended. */
+    evf_relay *relay;  /* Or NULL. */
+    evf_pixels *given; /* For the relay. */
+    evf_pixels *taken;
 };
 
 evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table *table,
@@ -20,7 +23,7 @@ evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table
     evf_row_cursor *self = malloc(sizeof *self);
     if (!self)
         return evf_fail_memory(err);
-    *self = (evf_row_cursor){evf_block_team_for(evf_reader_source(reader)), table, NULL, NULL};
+    *self = (evf_row_cursor){.team = evf_block_team_for(evf_reader_source(reader)), .table = table, .relay = evf_reader_relay(reader)};
     const evf_status status = evf_block_team_grow(&self->team, 1, err);
     if (status != EVF_OK) {
         evf_row_cursor_destroy(self);
@@ -40,8 +43,11 @@ evf_status evf_row_cursor_open(evf_reader *reader, uint32_t fold_width, const ev
 }
 
 void evf_row_cursor_destroy(evf_row_cursor *cursor) {
-    if (cursor)
-        evf_block_team_release(&cursor->team);
+    if (!cursor)
+        return;
+    evf_block_team_release(&cursor->team);
+    evf_pixels_free(cursor->given);
+    evf_pixels_free(cursor->taken);
     free(cursor);
 }
 
@@ -58,9 +64,31 @@ static const evf_block *block_of(const evf_block_table *table, uint64_t event) {
     return &table->blocks[low];
 }
 
+static evf_status read_times_and_relay(evf_row_cursor *self, const evf_block *block, const evf_events *times, evf_error *err) {
+    EVF_TRY(evf_pixels_fit(&self->given, block, err));
+    evf_events all = evf_events_view(&self->given->events, 0, times->count);
+    all.t = times->t;
+    EVF_TRY(evf_block_read(&self->team.workers[0].cursor, block, &all, err));
+    self->given->block = block;
+    evf_relay_put(self->relay, &self->given);
+    return EVF_OK;
+}
+
+static bool has_relayed(evf_row_cursor *self, const evf_block *block) {
+    return (self->taken && self->taken->block == block) ||
+           (block != self->held && evf_relay_take(self->relay, block, &self->taken));
+}
+
 static evf_status read_in_block(evf_row_cursor *self, const evf_block *block, size_t first,
                                 const evf_events *out, evf_error *err) {
     evf_block_worker *worker = &self->team.workers[0];
+    if (self->relay && evf_events_columns(out) == EVF_COLUMN_T && out->count == block->count)
+        return read_times_and_relay(self, block, out, err);
+    if (self->relay && !out->t && has_relayed(self, block)) {
+        const evf_events part = evf_events_view(&self->taken->events, first, out->count);
+        evf_events_copy(out, &part);
+        return EVF_OK;
+    }
     if (block != self->held) {
         if (out->count == block->count)
             return evf_block_read(&worker->cursor, block, out, err);

@@ -180,6 +180,7 @@ static bool take_chunk_extents(evf_h5_fields *body, uint64_t count, size_t width
 
 static evf_status check_layout(object *self, evf_h5_message *message, evf_error *err) {
     static const char what[] = "a dataset's layout";
+    static const char in_chunks[] = "a dataset's layout (its chunks have no extent, or too large a one)";
     const evf_h5_superblock *superblock = self->superblock;
     evf_h5_fields *body = &message->body;
     const uint64_t version = evf_h5_take(body, 1);
@@ -198,11 +199,11 @@ static evf_status check_layout(object *self, evf_h5_message *message, evf_error 
     if (version > 3) {
         self->chunk_extents = evf_h5_take(body, 2) >> 8;
         const size_t width = (size_t)evf_h5_take(body, 1);
-        return judge(self, message, take_chunk_extents(body, self->chunk_extents, width, false), what, err);
+        return judge(self, message, take_chunk_extents(body, self->chunk_extents, width, false), in_chunks, err);
     }
     self->chunk_extents = extents = is_old ? extents : evf_h5_take(body, 1);
     const uint64_t tree = evf_h5_take_address(superblock, body);
-    EVF_TRY(judge(self, message, take_chunk_extents(body, extents, 4, true), what, err));
+    EVF_TRY(judge(self, message, take_chunk_extents(body, extents, 4, true), in_chunks, err));
     /* The usual kind of index is read by chunk_index.c alone. */
     const bool is_usual = !is_old && superblock->address_size == 8 && superblock->length_size == 8;
     return is_usual ? EVF_OK : evf_h5_check_chunk_tree(superblock, tree, (size_t)extents, err);

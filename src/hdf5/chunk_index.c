@@ -94,7 +94,7 @@ evf_status evf_h5_read_index(const evf_h5_index_spec *spec, evf_h5_chunk *chunks
     *found = layout[0] == 3 && layout[1] == CHUNKED &&
              layout[2] == spec->rank + 1;
     const uint64_t root = evf_load64(layout + 3);
-    if (!*found || root == UINT64_MAX)
+    if (!*found || !chunks || root == UINT64_MAX)
         return EVF_OK;
     tree_walk walk = {.spec = spec, .chunks = chunks, .count = 1, .budget = spec->superblock->file->size};
     for (unsigned axis = 0; axis < spec->rank; axis++)

@@ -165,6 +165,12 @@ static evf_status count_through_library(evf_h5_dataset *self, uint64_t count, ev
     return status;
 }
 
+static bool skips_own_indexes;
+
+void evf_h5_skip_own_indexes(void) {
+    skips_own_indexes = true;
+}
+
 static evf_status index_chunks(evf_h5_dataset *self, evf_error *err) {
     const uint64_t count = self->chunk_count * self->strip_count;
     const evf_h5_superblock *superblock = &self->file->superblock;
@@ -182,7 +188,7 @@ static evf_status index_chunks(evf_h5_dataset *self, evf_error *err) {
     spec.header = evf_h5_address_of(self->id, ".");
     evf_h5_leave();
     if (superblock->address_size == 8 && superblock->length_size == 8)
-        EVF_TRY(evf_h5_read_index(&spec, self->chunks, &found, err));
+        EVF_TRY(evf_h5_read_index(&spec, skips_own_indexes ? NULL : self->chunks, &found, err));
     if (!found) {
         free(self->chunks);
         self->chunks = NULL;

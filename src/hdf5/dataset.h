@@ -38,6 +38,10 @@ evf_status evf_h5_dataset_open(evf_h5_file *file, const char *path, evf_h5_datas
                                evf_error *err);
 void evf_h5_dataset_close(evf_h5_dataset *dataset);
 
+/* For good, in a process that only tries out libhdf5: datasets open without the time that reading
+ * their chunk index ourselves would take. */
+void evf_h5_skip_own_indexes(void);
+
 /* Where a strip starts along each axis. */
 void evf_h5_strip_origin(const evf_h5_dataset *dataset, uint64_t strip,
                          uint64_t origin[EVF_H5_MAX_RANK]);
