@@ -11,8 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_file memory = fuzz_file_of(data, size);
     const evf_file file = {.fd = memory.fd, .size = size, .path = memory.path};
     const evf_h5_superblock superblock = {&file, 0, 8, 8, 8, 32, 64, false, 0};
-    evf_h5_index_spec spec = {
-        .superblock = &superblock, .header = evf_load16(data), .rank = data[2] % EVF_H5_MAX_RANK + 1U};
+    evf_h5_index_spec spec = {.superblock = &superblock,
+                              .header = evf_load16(data),
+                              .rank = data[2] % EVF_H5_MAX_RANK + 1U};
     size_t count = 1;
     for (unsigned axis = 0; axis < spec.rank; axis++) {
         spec.chunk_shape[axis] = EVF_MAX(data[3 + 2 * axis], 1U);

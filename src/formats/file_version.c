@@ -13,7 +13,7 @@ bool evf_changed_just_now(const evf_os_info *info) {
     const evf_os_time now = evf_os_date();
     const double age = (double)(now.seconds - info->changed.seconds) +
                        (double)(now.nanoseconds - info->changed.nanoseconds) / 1e9;
-    const double tick = info->changed.nanoseconds ? 0.02 : 2;
+    const double tick = info->changed.nanoseconds ? EVF_FILE_TICK_MS / 1e3 : 2;
     return age > -tick && age < tick;
 }
 

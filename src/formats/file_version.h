@@ -24,6 +24,10 @@ typedef enum {
 
 evf_file_change evf_file_change_since(const evf_file_version *version, const evf_file *file);
 
+enum {
+    EVF_FILE_TICK_MS = 20 /* At most, where file times have fractions of a second. */
+};
+
 /* File times advance in ticks. Within the tick of the last change, one more would not show. */
 bool evf_changed_just_now(const evf_os_info *info);
 

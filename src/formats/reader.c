@@ -108,6 +108,10 @@ evf_status evf_reader_table(evf_reader *reader, bool want_times, const evf_conte
     return EVF_OK;
 }
 
+void evf_reader_cache_counts(evf_reader *reader) {
+    reader->tables.caches_counts = true;
+}
+
 void evf_reader_relay_pixels(evf_reader *reader, uint64_t lead) {
     if (!reader->relay && !reader->source.ops->read_rows)
         reader->relay = evf_relay_create(lead);

@@ -12,9 +12,13 @@ const evf_source *evf_reader_source(const evf_reader *reader);
 evf_status evf_reader_table(evf_reader *reader, bool want_times, const evf_context *context,
                             const evf_block_table **table, evf_error *err);
 
-/* For one pass whose cursors, all of one `fold_width`, read each block's times, and its other columns
- * at most `lead` events later. Call it before making them, on a reader that no fork will share.
- * Without memory, or where it would spare nothing, it does nothing. */
+/* For callers that will be back for the same file: the count of its events is then cached like its
+ * times, so that only the first visit reads it all. Call it before the first table is asked for. */
+void evf_reader_cache_counts(evf_reader *reader);
+
+/* For one pass whose cursors, all of one `fold_width`, read each block's times, and its other
+ * columns at most `lead` events later. Call it before making them, on a reader that no fork will
+ * share. Without memory, or where it would spare nothing, it does nothing. */
 void evf_reader_relay_pixels(evf_reader *reader, uint64_t lead);
 evf_relay *evf_reader_relay(const evf_reader *reader);
 

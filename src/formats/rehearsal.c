@@ -7,7 +7,8 @@
 #include "hdf5/dataset.h"
 
 enum {
-    /* Opening takes about a millisecond, and a file of the most objects that are listed a second. */
+    /* Opening takes about a millisecond, and a file of the most objects that are listed a second.
+     */
     CPU_SECONDS = 10,
     /* Making a copy costs about as much as trying a few files. */
     FILES_PER_COPY = 16
@@ -34,7 +35,8 @@ static bool is_hdf5(const char *path) {
         return false;
     uint8_t head[4096]; /* One page, which also gets past the usual user blocks. */
     const size_t size = (size_t)EVF_MIN(file.size, (uint64_t)sizeof head);
-    const bool found = evf_file_read(&file, 0, head, size, NULL) == EVF_OK && evf_h5_has_signature(head, size);
+    const bool found =
+        evf_file_read(&file, 0, head, size, NULL) == EVF_OK && evf_h5_has_signature(head, size);
     evf_file_close(&file);
     return found;
 }
@@ -51,7 +53,8 @@ static void open_file(void *user, size_t index) {
 
 static bool is_stopped(void *user) {
     const rehearser *self = user;
-    if (self->is_caller && !self->all->is_stopped && evf_check_interrupt(self->all->context, NULL) != EVF_OK)
+    if (self->is_caller && !self->all->is_stopped &&
+        evf_check_interrupt(self->all->context, NULL) != EVF_OK)
         self->all->is_stopped = true;
     return self->all->is_stopped;
 }
@@ -77,7 +80,8 @@ evf_status evf_rehearse(const char *const *paths, size_t count, const evf_open_o
                         const evf_context *context, evf_os_fate *fates, evf_error *err) {
     for (size_t i = 0; i < count; i++)
         fates[i] = EVF_OS_SURVIVED;
-    const size_t share = EVF_MAX(evf_divide_up(count, evf_thread_count(context)), (size_t)FILES_PER_COPY);
+    const size_t share =
+        EVF_MAX(evf_divide_up(count, evf_thread_count(context)), (size_t)FILES_PER_COPY);
     rehearsal self = {paths, count, share, options, context, fates, false};
     return evf_parallel_for(context, evf_divide_up(count, share), try_share, &self, err);
 }
@@ -85,6 +89,7 @@ evf_status evf_rehearse(const char *const *paths, size_t count, const evf_open_o
 evf_status evf_check_fate(const char *path, evf_os_fate fate, evf_error *err) {
     if (fate != EVF_OS_CRASHED && fate != EVF_OS_HUNG)
         return EVF_OK;
-    return evf_fail(err, EVF_CORRUPT, "%s: corrupt HDF5 file: libhdf5 %s on its metadata; replace the file",
-                    path, fate == EVF_OS_HUNG ? "never finishes" : "crashes");
+    return evf_fail(err, EVF_CORRUPT,
+                    "%s: corrupt HDF5 file: libhdf5 %s on its metadata; replace the file", path,
+                    fate == EVF_OS_HUNG ? "never finishes" : "crashes");
 }

@@ -31,13 +31,15 @@ evf_status evf_pixels_fit(evf_pixels **pixels, const evf_block *block, evf_error
     if (events->count >= block->count)
         return EVF_OK;
     evf_events_free(events);
-    return evf_events_allocate(events, block->count + block->count / 4, EVF_COLUMNS_ALL & ~EVF_COLUMN_T, err);
+    return evf_events_allocate(events, block->count + block->count / 4,
+                               EVF_COLUMNS_ALL & ~EVF_COLUMN_T, err);
 }
 
 evf_relay *evf_relay_create(uint64_t most_events) {
     evf_relay *self = malloc(sizeof *self);
     if (self)
-        *self = (evf_relay){.lock = EVF_MUTEX_INIT, .most_events = most_events, .end = &self->waiting};
+        *self =
+            (evf_relay){.lock = EVF_MUTEX_INIT, .most_events = most_events, .end = &self->waiting};
     return self;
 }
 

@@ -12,8 +12,8 @@ struct evf_row_cursor {
     const evf_block_table *table;
     const evf_block *held;
     const evf_block *checked; /* Where the last read that checked the file's version ended. */
-    evf_relay *relay;  /* Or NULL. */
-    evf_pixels *given; /* For the relay. */
+    evf_relay *relay;         /* Or NULL. */
+    evf_pixels *given;        /* For the relay. */
     evf_pixels *taken;
 };
 
@@ -23,7 +23,9 @@ evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table
     evf_row_cursor *self = malloc(sizeof *self);
     if (!self)
         return evf_fail_memory(err);
-    *self = (evf_row_cursor){.team = evf_block_team_for(evf_reader_source(reader)), .table = table, .relay = evf_reader_relay(reader)};
+    *self = (evf_row_cursor){.team = evf_block_team_for(evf_reader_source(reader)),
+                             .table = table,
+                             .relay = evf_reader_relay(reader)};
     const evf_status status = evf_block_team_grow(&self->team, 1, err);
     if (status != EVF_OK) {
         evf_row_cursor_destroy(self);
@@ -64,7 +66,8 @@ static const evf_block *block_of(const evf_block_table *table, uint64_t event) {
     return &table->blocks[low];
 }
 
-static evf_status read_times_and_relay(evf_row_cursor *self, const evf_block *block, const evf_events *times, evf_error *err) {
+static evf_status read_times_and_relay(evf_row_cursor *self, const evf_block *block,
+                                       const evf_events *times, evf_error *err) {
     EVF_TRY(evf_pixels_fit(&self->given, block, err));
     evf_events all = evf_events_view(&self->given->events, 0, times->count);
     all.t = times->t;

@@ -108,9 +108,14 @@ static evf_status fill_table(const evf_stored_table *earlier, const evf_source *
 static evf_status build(evf_table_slots *slots, const evf_source *source, bool want_times,
                         const evf_context *context, evf_error *err) {
     const evf_stored_table *earlier = slots->without_times;
-    const uint64_t key = want_times ? evf_table_cache_key(source) : 0;
+    const bool caches_counts = slots->caches_counts && !source->ops->read_rows;
+    if (caches_counts)
+        evf_table_cache_await_key(source);
+    const uint64_t key = want_times || caches_counts ? evf_table_cache_key(source) : 0;
     evf_stored_table *table = key ? evf_table_cache_load(source, key) : NULL;
-    if (table) {
+    if (table && earlier && !table->table.has_times) {
+        evf_stored_table_free(table);
+    } else if (table) {
         for (size_t i = 0; !earlier && i < EVF_TABLE_NOTES && table->notes[i][0]; i++)
             evf_warn(context, "%s", table->notes[i]);
         evf_tables_offer(slots, table);

@@ -23,6 +23,7 @@ typedef struct {
     /* The process in which a thread is building, or 0. Unlike a mutex, a forked child can tell
      * that the holder is not one of its own. */
     atomic_int builder;
+    bool caches_counts; /* A table without times is cached too, if it takes a pass. */
 } evf_table_slots;
 
 evf_status evf_tables_get(evf_table_slots *slots, const evf_source *source, bool want_times,
@@ -39,6 +40,8 @@ evf_status evf_table_export(const evf_source *source, const evf_stored_table *ta
 evf_status evf_table_import(const evf_source *source, const void *bytes, size_t size,
                             evf_stored_table **table, evf_error *err);
 
+/* A file that was written a moment ago has no key yet. Waits for that moment, if it is short. */
+void evf_table_cache_await_key(const evf_source *source);
 /* Identifies the file as it is now, and the options; 0 when its table is not to be cached. */
 uint64_t evf_table_cache_key(const evf_source *source);
 /* The cache only saves time, so these have no errors: a load gives NULL, a store does nothing. */

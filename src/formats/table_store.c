@@ -9,7 +9,7 @@
 #include "formats/table.h"
 
 enum {
-    TABLE_VERSION = 2,
+    TABLE_VERSION = 3,
     /* Smaller files are scanned in a few hundredths of a second. */
     CACHED_FROM = 32 << 20
 };
@@ -19,6 +19,7 @@ typedef struct {
     uint64_t checksum; /* Of all that follows it. */
     uint64_t key;
     uint64_t block_count;
+    uint64_t has_times;
 } table_header;
 
 static uint64_t hash_text(const char *text, uint64_t seed) {
@@ -57,7 +58,8 @@ static evf_status encode(const evf_stored_table *stored, uint64_t key, void **by
     *size = sizeof(table_header) + block_bytes;
     EVF_TRY(evf_allocate(*size + sizeof stored->notes, 1, bytes, err));
     uint8_t *to = *bytes;
-    memcpy(to, &(table_header){0, key, stored->table.count}, sizeof(table_header));
+    memcpy(to, &(table_header){0, key, stored->table.count, stored->table.has_times},
+           sizeof(table_header));
     if (block_bytes > 0)
         memcpy(to + sizeof(table_header), stored->table.blocks, block_bytes);
     for (size_t i = 0; i < EVF_TABLE_NOTES && stored->notes[i][0]; i++) {
@@ -93,7 +95,7 @@ static evf_stored_table *decode(const uint8_t *bytes, size_t size) {
     }
     memcpy(blocks, bytes + sizeof header, count * sizeof *blocks);
     const uint64_t events = count ? blocks[count - 1].first_event + blocks[count - 1].count : 0;
-    stored->table = (evf_block_table){blocks, count, count, events, .has_times = true};
+    stored->table = (evf_block_table){blocks, count, count, events, .has_times = header.has_times};
     size_t at = sizeof header + count * sizeof *blocks;
     for (size_t i = 0; i < EVF_TABLE_NOTES && at < size; i++) {
         const size_t limit = EVF_MIN(size - at, sizeof stored->notes[i] - 1);
@@ -125,6 +127,14 @@ evf_status evf_table_import(const evf_source *source, const void *bytes, size_t 
                         source->file.path);
     *table = decode(bytes, size);
     return *table ? EVF_OK : evf_fail_memory(err);
+}
+
+void evf_table_cache_await_key(const evf_source *source) {
+    evf_os_info status;
+    if (source->file.size >= CACHED_FROM &&
+        evf_file_status(&source->file, &status, NULL) == EVF_OK && status.changed.nanoseconds &&
+        evf_changed_just_now(&status))
+        evf_os_sleep_ms(EVF_FILE_TICK_MS);
 }
 
 uint64_t evf_table_cache_key(const evf_source *source) {

@@ -10,7 +10,8 @@
 #include "hdf5/structure.h"
 
 /* All that opening the object, reading its attributes and looking up its members touches. */
-evf_status evf_h5_check_object(const evf_h5_superblock *superblock, uint64_t address, evf_error *err);
+evf_status evf_h5_check_object(const evf_h5_superblock *superblock, uint64_t address,
+                               evf_error *err);
 
 /* A collection of the global heap, which holds strings of variable length. Unless `index` is 0, it
  * must have that object, of `size` bytes. */
@@ -20,10 +21,13 @@ evf_status evf_h5_check_collection(const evf_h5_superblock *superblock, uint64_t
 /* The rest are parts of evf_h5_check_object. */
 
 /* A local heap, in which a string starts at `offset`. */
-evf_status evf_h5_check_name(const evf_h5_superblock *superblock, uint64_t heap, uint64_t offset, evf_error *err);
-evf_status evf_h5_check_symbols(const evf_h5_superblock *superblock, uint64_t tree, uint64_t heap, evf_error *err);
+evf_status evf_h5_check_name(const evf_h5_superblock *superblock, uint64_t heap, uint64_t offset,
+                             evf_error *err);
+evf_status evf_h5_check_symbols(const evf_h5_superblock *superblock, uint64_t tree, uint64_t heap,
+                                evf_error *err);
 /* `extents` counts a chunk's axes, and one more for the item. */
-evf_status evf_h5_check_chunk_tree(const evf_h5_superblock *superblock, uint64_t tree, size_t extents, evf_error *err);
+evf_status evf_h5_check_chunk_tree(const evf_h5_superblock *superblock, uint64_t tree,
+                                   size_t extents, evf_error *err);
 
 typedef struct {
     uint64_t size;
@@ -31,6 +35,7 @@ typedef struct {
 } evf_h5_type_facts;
 
 /* Takes a datatype off `fields`. False if it is damaged. */
-bool evf_h5_take_datatype(const evf_h5_superblock *superblock, evf_h5_fields *fields, evf_h5_type_facts *facts);
+bool evf_h5_take_datatype(const evf_h5_superblock *superblock, evf_h5_fields *fields,
+                          evf_h5_type_facts *facts);
 
 #endif

@@ -36,7 +36,8 @@ typedef struct {
 static bool take_type(datatype *self);
 
 static bool take_inner(const datatype *outer, uint64_t *size) {
-    datatype inner = {.superblock = outer->superblock, .fields = outer->fields, .depth = outer->depth + 1};
+    datatype inner = {
+        .superblock = outer->superblock, .fields = outer->fields, .depth = outer->depth + 1};
     const bool is_sound = inner.depth < MAX_DEPTH && take_type(&inner);
     *size = inner.size;
     return is_sound;
@@ -44,7 +45,8 @@ static bool take_inner(const datatype *outer, uint64_t *size) {
 
 static void skip_name(const datatype *self) {
     const size_t size = strnlen((const char *)self->fields->at, self->fields->left) + 1;
-    evf_h5_take_part(self->fields, self->version < PACKED_VERSION ? evf_divide_up(size, 8) * 8 : size);
+    evf_h5_take_part(self->fields,
+                     self->version < PACKED_VERSION ? evf_divide_up(size, 8) * 8 : size);
 }
 
 static bool take_bits(const datatype *self) {
@@ -123,7 +125,8 @@ static bool take_properties(const datatype *self) {
         return take_members(self);
     case ENUMERATION:
         return take_enumeration(self);
-    case VARIABLE: /* A sequence, or a string of single bytes; stored as a length and a heap's ID. */
+    case VARIABLE: /* A sequence, or a string of single bytes; stored as a length and a heap's ID.
+                    */
         return (self->flags & 15) <= 1 && self->size == 8 + self->superblock->address_size &&
                take_inner(self, &size) && (size == 1 || (self->flags & 15) == 0);
     case ARRAY:
@@ -141,10 +144,12 @@ static bool take_type(datatype *self) {
     self->version = first >> 4;
     self->flags = evf_h5_take(self->fields, 3);
     self->size = evf_h5_take(self->fields, 4);
-    return self->version > 0 && self->size > 0 && take_properties(self) && !self->fields->is_overrun;
+    return self->version > 0 && self->size > 0 && take_properties(self) &&
+           !self->fields->is_overrun;
 }
 
-bool evf_h5_take_datatype(const evf_h5_superblock *superblock, evf_h5_fields *fields, evf_h5_type_facts *facts) {
+bool evf_h5_take_datatype(const evf_h5_superblock *superblock, evf_h5_fields *fields,
+                          evf_h5_type_facts *facts) {
     datatype self = {.superblock = superblock, .fields = fields};
     const bool is_sound = take_type(&self);
     *facts = (evf_h5_type_facts){self.size, self.family == VARIABLE && (self.flags & 15) == 1};

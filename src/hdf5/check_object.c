@@ -29,7 +29,8 @@ typedef struct {
 
 static evf_status check_header(object *self, uint64_t address, evf_error *err);
 
-static evf_status judge(const object *self, const evf_h5_message *message, bool is_sound, const char *what, evf_error *err) {
+static evf_status judge(const object *self, const evf_h5_message *message, bool is_sound,
+                        const char *what, evf_error *err) {
     if (is_sound && !message->body.is_overrun)
         return EVF_OK;
     return evf_h5_fail_damaged(self->superblock, message->address, what, err);
@@ -43,12 +44,14 @@ static bool take_dataspace(const object *self, evf_h5_fields *fields, space_fact
     };
     const size_t width = self->superblock->length_size;
     const uint64_t version = evf_h5_take(fields, 1), rank = evf_h5_take(fields, 1);
-    const uint64_t flags = evf_h5_take(fields, 1), stated = evf_h5_take(fields, version == 1 ? 5 : 1);
+    const uint64_t flags = evf_h5_take(fields, 1),
+                   stated = evf_h5_take(fields, version == 1 ? 5 : 1);
     const uint64_t kind = version == 1 ? rank > 0 : stated;
     evf_h5_fields extents = evf_h5_take_part(fields, rank * width);
     evf_h5_fields limits = flags & HAS_LIMITS ? evf_h5_take_part(fields, rank * width) : extents;
     *space = (space_facts){true, rank, kind != NO_ITEMS};
-    bool is_sound = version > 0 && rank <= MAX_AXES && kind <= NO_ITEMS && (kind == SIMPLE) == (rank > 0);
+    bool is_sound =
+        version > 0 && rank <= MAX_AXES && kind <= NO_ITEMS && (kind == SIMPLE) == (rank > 0);
     while (extents.left > 0) {
         const uint64_t extent = evf_h5_take(&extents, width);
         is_sound &= extent <= evf_h5_take(&limits, width) &&
@@ -58,8 +61,8 @@ static bool take_dataspace(const object *self, evf_h5_fields *fields, space_fact
 }
 
 /* A message that lies in a heap, under its checksum, or a datatype that is an object of its own. */
-static evf_status check_shared(const object *self, const evf_h5_message *message, evf_h5_fields body,
-                               evf_h5_type_facts *type, evf_error *err) {
+static evf_status check_shared(const object *self, const evf_h5_message *message,
+                               evf_h5_fields body, evf_h5_type_facts *type, evf_error *err) {
     enum {
         IN_HEAP = 1
     };
@@ -92,17 +95,24 @@ static evf_status check_attribute(const object *self, evf_h5_message *message, e
         parts[i] = evf_h5_take_part(body, size);
         evf_h5_take_part(body, version == 1 ? (8 - size % 8) % 8 : 0);
     }
-    EVF_TRY(judge(self, message, version > 0 && parts[0].left > 1 && memchr(parts[0].at, 0, parts[0].left), what, err));
+    EVF_TRY(judge(self, message,
+                  version > 0 && parts[0].left > 1 && memchr(parts[0].at, 0, parts[0].left), what,
+                  err));
     evf_h5_type_facts type = {0};
     space_facts space = {0};
-    EVF_TRY(flags & SHARES_TYPE ? check_shared(self, message, parts[1], &type, err)
-                                : judge(self, message, evf_h5_take_datatype(self->superblock, &parts[1], &type), what, err));
-    EVF_TRY(flags & SHARES_SPACE ? check_shared(self, message, parts[2], NULL, err)
-                                 : judge(self, message, take_dataspace(self, &parts[2], &space), what, err));
-    EVF_TRY(judge(self, message, type.size == 0 || space.items <= body->left / type.size, what, err));
+    EVF_TRY(flags & SHARES_TYPE
+                ? check_shared(self, message, parts[1], &type, err)
+                : judge(self, message, evf_h5_take_datatype(self->superblock, &parts[1], &type),
+                        what, err));
+    EVF_TRY(flags & SHARES_SPACE
+                ? check_shared(self, message, parts[2], NULL, err)
+                : judge(self, message, take_dataspace(self, &parts[2], &space), what, err));
+    EVF_TRY(
+        judge(self, message, type.size == 0 || space.items <= body->left / type.size, what, err));
     if (!type.is_variable_string || space.items != 1) /* No others are read from the heap. */
         return EVF_OK;
-    const uint64_t length = evf_h5_take(body, 4), heap = evf_h5_take(body, self->superblock->address_size);
+    const uint64_t length = evf_h5_take(body, 4),
+                   heap = evf_h5_take(body, self->superblock->address_size);
     const uint64_t index = evf_h5_take(body, 4);
     if (heap == 0)
         return EVF_OK;
@@ -149,12 +159,14 @@ static bool take_link(const object *self, evf_h5_fields *body) {
     const uint64_t flags = evf_h5_take(body, 2) >> 8;
     const bool is_hard = !(flags & HAS_KIND) || evf_h5_take(body, 1) == 0;
     evf_h5_take_part(body, (flags & HAS_ORDER ? 8U : 0) + (flags & HAS_ENCODING ? 1U : 0));
-    const bool has_name = evf_h5_take_part(body, evf_h5_take(body, (size_t)1 << (flags & 3))).left > 0;
+    const bool has_name =
+        evf_h5_take_part(body, evf_h5_take(body, (size_t)1 << (flags & 3))).left > 0;
     evf_h5_take_part(body, is_hard ? self->superblock->address_size : evf_h5_take(body, 2));
     return has_name;
 }
 
-static evf_status check_external_files(const object *self, evf_h5_message *message, evf_error *err) {
+static evf_status check_external_files(const object *self, evf_h5_message *message,
+                                       evf_error *err) {
     evf_h5_fields *body = &message->body;
     const size_t width = self->superblock->length_size;
     const uint64_t head = evf_h5_take(body, 8), room = head >> 32 & UINT16_MAX, used = head >> 48;
@@ -180,7 +192,8 @@ static bool take_chunk_extents(evf_h5_fields *body, uint64_t count, size_t width
 
 static evf_status check_layout(object *self, evf_h5_message *message, evf_error *err) {
     static const char what[] = "a dataset's layout";
-    static const char in_chunks[] = "a dataset's layout (its chunks have no extent, or too large a one)";
+    static const char in_chunks[] =
+        "a dataset's layout (its chunks have no extent, or too large a one)";
     const evf_h5_superblock *superblock = self->superblock;
     evf_h5_fields *body = &message->body;
     const uint64_t version = evf_h5_take(body, 1);
@@ -192,14 +205,18 @@ static evf_status check_layout(object *self, evf_h5_message *message, evf_error 
         self->is_compact = true;
         self->compact_size = evf_h5_take_part(body, evf_h5_take(body, is_old ? 4 : 2)).left;
     } else if (kind == CONTIGUOUS) {
-        evf_h5_take_part(body, superblock->address_size + (is_old ? 4 * extents : superblock->length_size));
+        evf_h5_take_part(body, superblock->address_size +
+                                   (is_old ? 4 * extents : superblock->length_size));
     }
     if (kind != CHUNKED)
-        return judge(self, message, version > 0 && extents <= MAX_AXES + 1 && (kind < CHUNKED || version > 3), what, err);
+        return judge(self, message,
+                     version > 0 && extents <= MAX_AXES + 1 && (kind < CHUNKED || version > 3),
+                     what, err);
     if (version > 3) {
         self->chunk_extents = evf_h5_take(body, 2) >> 8;
         const size_t width = (size_t)evf_h5_take(body, 1);
-        return judge(self, message, take_chunk_extents(body, self->chunk_extents, width, false), in_chunks, err);
+        return judge(self, message, take_chunk_extents(body, self->chunk_extents, width, false),
+                     in_chunks, err);
     }
     self->chunk_extents = extents = is_old ? extents : evf_h5_take(body, 1);
     const uint64_t tree = evf_h5_take_address(superblock, body);
@@ -217,15 +234,21 @@ static evf_status check_message(void *user, const evf_h5_message *given, evf_err
     object ignored = {.superblock = self->superblock};
     evf_h5_type_facts *type = self->type.size ? &ignored.type : &self->type;
     if (message.is_shared && message.type != 0)
-        return check_shared(self, &message, *body, message.type == EVF_H5_DATATYPE ? type : NULL, err);
+        return check_shared(self, &message, *body, message.type == EVF_H5_DATATYPE ? type : NULL,
+                            err);
     switch (message.type) {
     case EVF_H5_DATASPACE:
-        return judge(self, &message, take_dataspace(self, body, self->space.is_known ? &ignored.space : &self->space), "a dataset's shape", err);
+        return judge(
+            self, &message,
+            take_dataspace(self, body, self->space.is_known ? &ignored.space : &self->space),
+            "a dataset's shape", err);
     case EVF_H5_DATATYPE:
-        return judge(self, &message, evf_h5_take_datatype(self->superblock, body, type), "a datatype", err);
+        return judge(self, &message, evf_h5_take_datatype(self->superblock, body, type),
+                     "a datatype", err);
     case EVF_H5_OLD_FILL:
     case EVF_H5_FILL:
-        self->fill_sizes[message.type == EVF_H5_FILL] |= take_fill(body, message.type == EVF_H5_OLD_FILL);
+        self->fill_sizes[message.type == EVF_H5_FILL] |=
+            take_fill(body, message.type == EVF_H5_OLD_FILL);
         return judge(self, &message, true, "a fill value", err);
     case EVF_H5_LINK:
         return judge(self, &message, take_link(self, body), "a link", err);
@@ -239,7 +262,8 @@ static evf_status check_message(void *user, const evf_h5_message *given, evf_err
         return self->is_shared ? EVF_OK : check_attribute(self, &message, err);
     case EVF_H5_SYMBOL_TABLE: {
         const uint64_t tree = evf_h5_take_address(self->superblock, body);
-        return evf_h5_check_symbols(self->superblock, tree, evf_h5_take_address(self->superblock, body), err);
+        return evf_h5_check_symbols(self->superblock, tree,
+                                    evf_h5_take_address(self->superblock, body), err);
     }
     default:
         return EVF_OK;
@@ -250,11 +274,13 @@ static evf_status check_header(object *self, uint64_t address, evf_error *err) {
     return evf_h5_visit_messages(self->superblock, address, check_message, self, err);
 }
 
-evf_status evf_h5_check_object(const evf_h5_superblock *superblock, uint64_t address, evf_error *err) {
+evf_status evf_h5_check_object(const evf_h5_superblock *superblock, uint64_t address,
+                               evf_error *err) {
     object self = {.superblock = superblock};
     EVF_TRY(check_header(&self, address, err));
     const uint64_t item_size = self.type.size;
-    bool agrees = !self.space.is_known || !self.chunk_extents || self.chunk_extents == self.space.rank + 1;
+    bool agrees =
+        !self.space.is_known || !self.chunk_extents || self.chunk_extents == self.space.rank + 1;
     for (size_t i = 0; item_size && i < EVF_COUNT_OF(self.fill_sizes); i++)
         agrees &= self.fill_sizes[i] == 0 || self.fill_sizes[i] == item_size;
     if (item_size && self.is_compact)

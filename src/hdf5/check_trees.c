@@ -11,16 +11,19 @@ enum {
 };
 
 /* Reads a structure's first `size` bytes. `fields` are those after its signature. */
-static evf_status read_head(const evf_h5_superblock *superblock, uint64_t address, const char *signature,
-                            const char *what, uint8_t *bytes, size_t size, evf_h5_fields *fields, evf_error *err) {
+static evf_status read_head(const evf_h5_superblock *superblock, uint64_t address,
+                            const char *signature, const char *what, uint8_t *bytes, size_t size,
+                            evf_h5_fields *fields, evf_error *err) {
     if (!evf_h5_is_inside(superblock, address, size))
         return evf_h5_fail_damaged(superblock, address, what, err);
     EVF_TRY(evf_file_read(superblock->file, superblock->base + address, bytes, size, err));
     *fields = (evf_h5_fields){bytes + 4, size - 4, false};
-    return memcmp(bytes, signature, 4) == 0 ? EVF_OK : evf_h5_fail_damaged(superblock, address, what, err);
+    return memcmp(bytes, signature, 4) == 0 ? EVF_OK
+                                            : evf_h5_fail_damaged(superblock, address, what, err);
 }
 
-static bool has_sound_objects(const evf_h5_superblock *superblock, evf_h5_fields objects, uint64_t wanted, uint64_t wanted_size) {
+static bool has_sound_objects(const evf_h5_superblock *superblock, evf_h5_fields objects,
+                              uint64_t wanted, uint64_t wanted_size) {
     const size_t head_size = evf_divide_up(8 + superblock->length_size, 8) * 8;
     bool is_found = wanted == 0;
     while (objects.left >= head_size) {
@@ -47,15 +50,20 @@ evf_status evf_h5_check_collection(const evf_h5_superblock *superblock, uint64_t
     evf_h5_take(&fields, 4);
     const uint64_t total = evf_h5_take(&fields, superblock->length_size);
     EVF_TRY(evf_h5_load(superblock, address, total, what, &bytes, err));
-    const bool is_sound = total > head_size &&
-        has_sound_objects(superblock, (evf_h5_fields){bytes + head_size, (size_t)total - head_size, false}, index, size);
+    const bool is_sound =
+        total > head_size &&
+        has_sound_objects(superblock,
+                          (evf_h5_fields){bytes + head_size, (size_t)total - head_size, false},
+                          index, size);
     free(bytes);
     return is_sound ? EVF_OK : evf_h5_fail_damaged(superblock, address, what, err);
 }
 
-static bool has_sound_free_list(const evf_h5_superblock *superblock, evf_h5_fields heap, uint64_t offset) {
+static bool has_sound_free_list(const evf_h5_superblock *superblock, evf_h5_fields heap,
+                                uint64_t offset) {
     /* Each free block takes room, so a longer list has a loop. */
-    for (uint64_t budget = heap.left / (2 * superblock->length_size); offset != FREE_LIST_END; budget--) {
+    for (uint64_t budget = heap.left / (2 * superblock->length_size); offset != FREE_LIST_END;
+         budget--) {
         evf_h5_fields block = heap;
         evf_h5_take_part(&block, offset);
         const size_t room = block.left;
@@ -67,16 +75,20 @@ static bool has_sound_free_list(const evf_h5_superblock *superblock, evf_h5_fiel
 }
 
 /* A string may start at any offset below `*limit`. */
-static evf_status check_local_heap(const evf_h5_superblock *superblock, uint64_t address, uint64_t *limit, evf_error *err) {
+static evf_status check_local_heap(const evf_h5_superblock *superblock, uint64_t address,
+                                   uint64_t *limit, evf_error *err) {
     static const char what[] = "a heap of names";
     uint8_t head[MAX_HEAD_BYTES], *bytes = NULL;
     evf_h5_fields fields = {0};
-    EVF_TRY(read_head(superblock, address, "HEAP", what, head, 8 + 2 * superblock->length_size + superblock->address_size, &fields, err));
+    EVF_TRY(read_head(superblock, address, "HEAP", what, head,
+                      8 + 2 * superblock->length_size + superblock->address_size, &fields, err));
     evf_h5_take(&fields, 4);
     const uint64_t size = evf_h5_take(&fields, superblock->length_size);
     const uint64_t first_free = evf_h5_take(&fields, superblock->length_size);
-    EVF_TRY(evf_h5_load(superblock, evf_h5_take_address(superblock, &fields), size, what, &bytes, err));
-    const bool is_sound = has_sound_free_list(superblock, (evf_h5_fields){bytes, (size_t)size, false}, first_free);
+    EVF_TRY(
+        evf_h5_load(superblock, evf_h5_take_address(superblock, &fields), size, what, &bytes, err));
+    const bool is_sound =
+        has_sound_free_list(superblock, (evf_h5_fields){bytes, (size_t)size, false}, first_free);
     *limit = size;
     while (*limit > 0 && bytes[*limit - 1] != 0)
         --*limit;
@@ -84,7 +96,8 @@ static evf_status check_local_heap(const evf_h5_superblock *superblock, uint64_t
     return is_sound ? EVF_OK : evf_h5_fail_damaged(superblock, address, what, err);
 }
 
-evf_status evf_h5_check_name(const evf_h5_superblock *superblock, uint64_t heap, uint64_t offset, evf_error *err) {
+evf_status evf_h5_check_name(const evf_h5_superblock *superblock, uint64_t heap, uint64_t offset,
+                             evf_error *err) {
     uint64_t limit = 0;
     EVF_TRY(check_local_heap(superblock, heap, &limit, err));
     return offset < limit ? EVF_OK : evf_h5_fail_damaged(superblock, heap, "a heap of names", err);
@@ -114,7 +127,8 @@ static evf_status check_symbol_node(const tree_walk *walk, uint64_t address, evf
         evf_h5_take_address(superblock, &fields);
         const uint64_t kind = evf_h5_take(&fields, 8) & UINT32_MAX;
         const uint64_t target = evf_h5_take(&fields, 16) & UINT32_MAX;
-        is_sound &= kind < SOFT_LINK_ENTRY || (kind == SOFT_LINK_ENTRY && target < walk->name_limit);
+        is_sound &=
+            kind < SOFT_LINK_ENTRY || (kind == SOFT_LINK_ENTRY && target < walk->name_limit);
     }
     free(bytes);
     return is_sound ? EVF_OK : evf_h5_fail_damaged(superblock, address, walk->what, err);
@@ -152,15 +166,24 @@ static evf_status check_node(tree_walk *walk, uint64_t address, int level, evf_e
     return status;
 }
 
-evf_status evf_h5_check_symbols(const evf_h5_superblock *superblock, uint64_t tree, uint64_t heap, evf_error *err) {
-    tree_walk walk = {superblock, "a group's list of members", false, superblock->length_size, superblock->group_tree_room, 0, 0};
+evf_status evf_h5_check_symbols(const evf_h5_superblock *superblock, uint64_t tree, uint64_t heap,
+                                evf_error *err) {
+    tree_walk walk = {superblock,
+                      "a group's list of members",
+                      false,
+                      superblock->length_size,
+                      superblock->group_tree_room,
+                      0,
+                      0};
     EVF_TRY(check_local_heap(superblock, heap, &walk.name_limit, err));
     walk.budget = walk.name_limit + MAX_LEVEL;
     return check_node(&walk, tree, -1, err);
 }
 
-evf_status evf_h5_check_chunk_tree(const evf_h5_superblock *superblock, uint64_t tree, size_t extents, evf_error *err) {
-    tree_walk walk = {superblock, "a chunk index", true, 8 + 8 * extents, superblock->chunk_tree_room, 0, 0};
+evf_status evf_h5_check_chunk_tree(const evf_h5_superblock *superblock, uint64_t tree,
+                                   size_t extents, evf_error *err) {
+    tree_walk walk = {
+        superblock, "a chunk index", true, 8 + 8 * extents, superblock->chunk_tree_room, 0, 0};
     walk.budget = superblock->file->size / walk.key_size;
     return tree == EVF_H5_NO_ADDRESS ? EVF_OK : check_node(&walk, tree, -1, err);
 }

@@ -53,7 +53,8 @@ static evf_status add_chunk(tree_walk *walk, uint64_t node, const uint8_t *key, 
         return corrupt(walk, node, "chunks are out of order", err);
     if (size == 0 || !evf_h5_is_inside(spec->superblock, address, size))
         return corrupt(walk, node, "a chunk lies outside the file", err);
-    walk->chunks[position] = (evf_h5_chunk){spec->superblock->base + address, size, evf_load32(key + 4)};
+    walk->chunks[position] =
+        (evf_h5_chunk){spec->superblock->base + address, size, evf_load32(key + 4)};
     walk->next = position + 1;
     return EVF_OK;
 }
@@ -64,7 +65,8 @@ static evf_status visit(tree_walk *walk, uint64_t node, int level, evf_error *er
     uint8_t head[NODE_HEADER_BYTES];
     if (!evf_h5_is_inside(spec->superblock, node, sizeof head))
         return corrupt(walk, node, "bad node", err);
-    EVF_TRY(evf_file_read(spec->superblock->file, spec->superblock->base + node, head, sizeof head, err));
+    EVF_TRY(evf_file_read(spec->superblock->file, spec->superblock->base + node, head, sizeof head,
+                          err));
     const size_t entry_size = 8 + 8 * ((size_t)spec->rank + 1) + 8;
     const size_t size = evf_load16(head + 6) * entry_size;
     if (memcmp(head, "TREE\1", 5) != 0 || head[5] > MAX_LEVEL ||
@@ -75,8 +77,8 @@ static evf_status visit(tree_walk *walk, uint64_t node, int level, evf_error *er
     uint8_t *entries = malloc(size + 1);
     if (!entries)
         return evf_fail_memory(err);
-    evf_status status =
-        evf_file_read(spec->superblock->file, spec->superblock->base + node + sizeof head, entries, size, err);
+    evf_status status = evf_file_read(
+        spec->superblock->file, spec->superblock->base + node + sizeof head, entries, size, err);
     for (size_t at = 0; at < size && status == EVF_OK; at += entry_size) {
         const uint64_t child = evf_load64(entries + at + entry_size - 8);
         status = head[5] ? visit(walk, child, head[5] - 1, err)
@@ -91,12 +93,12 @@ evf_status evf_h5_read_index(const evf_h5_index_spec *spec, evf_h5_chunk *chunks
     uint8_t layout[LAYOUT_BYTES] = {0};
     *found = false;
     EVF_TRY(evf_h5_visit_messages(spec->superblock, spec->header, keep_layout, layout, err));
-    *found = layout[0] == 3 && layout[1] == CHUNKED &&
-             layout[2] == spec->rank + 1;
+    *found = layout[0] == 3 && layout[1] == CHUNKED && layout[2] == spec->rank + 1;
     const uint64_t root = evf_load64(layout + 3);
     if (!*found || !chunks || root == UINT64_MAX)
         return EVF_OK;
-    tree_walk walk = {.spec = spec, .chunks = chunks, .count = 1, .budget = spec->superblock->file->size};
+    tree_walk walk = {
+        .spec = spec, .chunks = chunks, .count = 1, .budget = spec->superblock->file->size};
     for (unsigned axis = 0; axis < spec->rank; axis++)
         walk.count *= spec->grid[axis];
     return visit(&walk, root, -1, err);

@@ -21,8 +21,8 @@ typedef struct {
     uint64_t grid[EVF_H5_MAX_RANK]; /* Chunks along each axis. */
 } evf_h5_index_spec;
 
-/* Fills the zeroed `chunks`, unless NULL, in row-major order of the grid. `*found` is false, and nothing is
- * filled, when the index is not a version 1 B-tree. Messages do not name the file. */
+/* Fills the zeroed `chunks`, unless NULL, in row-major order of the grid. `*found` is false, and
+ * nothing is filled, when the index is not a version 1 B-tree. Messages do not name the file. */
 evf_status evf_h5_read_index(const evf_h5_index_spec *spec, evf_h5_chunk *chunks, bool *found,
                              evf_error *err);
 

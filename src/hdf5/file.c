@@ -287,7 +287,8 @@ static bool read_chunked(evf_h5_file *file, const char *path, uint8_t *to, size_
     evf_h5_dataset *dataset = NULL;
     evf_codecs codecs = {0};
     evf_h5_cursor *cursor = NULL;
-    const bool is_read = evf_h5_dataset_open(file, path, &dataset, NULL) == EVF_OK &&
+    const bool is_read =
+        evf_h5_dataset_open(file, path, &dataset, NULL) == EVF_OK &&
         dataset->row_size * dataset->info.shape[0] == size &&
         evf_h5_cursor_create(dataset, 0, &codecs, &cursor, NULL) == EVF_OK &&
         evf_h5_cursor_read(cursor, 0, (size_t)dataset->info.shape[0], to, NULL) == EVF_OK;
@@ -302,8 +303,8 @@ bool evf_h5_get_ints(evf_h5_file *file, const char *path, const char *name, int6
     uint8_t bytes[MAX_SMALL_VALUES * sizeof *values];
     const small_value value = open_small(file, path, name);
     const evf_number type = number_of(value.type);
-    bool valid = value.count == (hssize_t)count && count <= MAX_SMALL_VALUES &&
-                 evf_number_is_valid(type);
+    bool valid =
+        value.count == (hssize_t)count && count <= MAX_SMALL_VALUES && evf_number_is_valid(type);
     const bool in_chunks = valid && is_chunked(&value);
     valid = valid && (in_chunks || read_small(&value, value.type, bytes));
     close_small(&value);

@@ -46,7 +46,7 @@ struct evf_h5_file {
     hid_t id;
     evf_h5_superblock superblock;
     uint64_t checked[EVF_H5_CHECKED_SLOTS]; /* Addresses of some objects that were found sound. */
-    evf_error failure; /* Of the last evf_h5_open_object. */
+    evf_error failure;                      /* Of the last evf_h5_open_object. */
 };
 
 /* The address of the header of `name`, which is "." or a hard link in `parent`. */

@@ -34,7 +34,8 @@ static hid_t open_member(evf_h5_file *file, hid_t group, const char *name, unsig
         return is_sound(file, evf_h5_address_of(group, name)) ? H5Oopen(group, name, H5P_DEFAULT)
                                                               : H5I_INVALID_HID;
     char target[MAX_TARGET] = "";
-    if (link.type != H5L_TYPE_SOFT || ++*soft_links > MAX_SOFT_LINKS || link.u.val_size >= sizeof target ||
+    if (link.type != H5L_TYPE_SOFT || ++*soft_links > MAX_SOFT_LINKS ||
+        link.u.val_size >= sizeof target ||
         H5Lget_val(group, name, target, sizeof target - 1, H5P_DEFAULT) < 0)
         return H5I_INVALID_HID;
     return follow(file, group, target, soft_links);
@@ -48,7 +49,8 @@ static hid_t follow(evf_h5_file *file, hid_t parent, const char *path, unsigned 
         memcpy(name, path, EVF_MIN(length, sizeof name - 1));
         path += length;
         const hid_t member = open_member(file, object, name, soft_links);
-        if (member < 0 && file->failure.status == EVF_OK) /* Before the next call wipes the cause. */
+        if (member < 0 &&
+            file->failure.status == EVF_OK) /* Before the next call wipes the cause. */
             evf_h5_read_failure(file, &file->failure);
         evf_h5_release(object);
         object = member;

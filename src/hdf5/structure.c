@@ -24,7 +24,8 @@ bool evf_h5_is_inside(const evf_h5_superblock *superblock, uint64_t address, uin
 evf_status evf_h5_fail_damaged(const evf_h5_superblock *superblock, uint64_t address,
                                const char *what, evf_error *err) {
     if (!evf_h5_is_inside(superblock, address, 1))
-        return evf_fail(err, EVF_CORRUPT, "corrupt or truncated HDF5 file: %s lies outside the file", what);
+        return evf_fail(err, EVF_CORRUPT,
+                        "corrupt or truncated HDF5 file: %s lies outside the file", what);
     return evf_fail(err, EVF_CORRUPT, "corrupt HDF5 file: %s at byte %" PRIu64 " is damaged", what,
                     superblock->base + address);
 }
@@ -37,7 +38,8 @@ evf_status evf_h5_load(const evf_h5_superblock *superblock, uint64_t address, ui
     uint8_t *loaded = malloc((size_t)size + 1);
     if (!loaded)
         return evf_fail_memory(err);
-    const evf_status status = evf_file_read(superblock->file, superblock->base + address, loaded, (size_t)size, err);
+    const evf_status status =
+        evf_file_read(superblock->file, superblock->base + address, loaded, (size_t)size, err);
     if (status == EVF_OK)
         *bytes = loaded;
     else
@@ -61,7 +63,8 @@ static bool is_width(size_t size) {
 }
 
 /* Versions 0 and 1, which have no checksum. Returns the address of the file's end. */
-static uint64_t take_old_superblock(evf_h5_superblock *self, uint64_t version, evf_h5_fields *fields) {
+static uint64_t take_old_superblock(evf_h5_superblock *self, uint64_t version,
+                                    evf_h5_fields *fields) {
     evf_h5_take(fields, 4);
     self->address_size = (size_t)evf_h5_take(fields, 1);
     self->length_size = (size_t)evf_h5_take(fields, 1);
@@ -69,12 +72,14 @@ static uint64_t take_old_superblock(evf_h5_superblock *self, uint64_t version, e
     self->symbol_room = 2 * evf_h5_take(fields, 2);
     self->group_tree_room = 2 * evf_h5_take(fields, 2);
     evf_h5_take(fields, 4);
-    self->chunk_tree_room = version == 1 ? 2 * (evf_h5_take(fields, 4) & UINT16_MAX) : DEFAULT_CHUNK_TREE_ROOM;
+    self->chunk_tree_room =
+        version == 1 ? 2 * (evf_h5_take(fields, 4) & UINT16_MAX) : DEFAULT_CHUNK_TREE_ROOM;
     const uint64_t stated_base = evf_h5_take(fields, self->address_size);
     fields->is_overrun |= evf_h5_take_address(self, fields) != EVF_H5_NO_ADDRESS;
     const uint64_t end = evf_h5_take(fields, self->address_size);
     const uint64_t driver_block = evf_h5_take_address(self, fields);
-    fields->is_overrun |= driver_block != EVF_H5_NO_ADDRESS && !evf_h5_is_inside(self, driver_block, 16);
+    fields->is_overrun |=
+        driver_block != EVF_H5_NO_ADDRESS && !evf_h5_is_inside(self, driver_block, 16);
     evf_h5_take(fields, self->length_size);
     self->root = evf_h5_take_address(self, fields);
     return end - stated_base;
@@ -98,7 +103,8 @@ evf_status evf_h5_read_superblock(const evf_file *file, evf_h5_superblock *super
                                   evf_error *err) {
     uint8_t bytes[256];
     evf_h5_fields fields = {0};
-    for (*superblock = (evf_h5_superblock){.file = file};; superblock->base = EVF_MAX(2 * superblock->base, (uint64_t)FIRST_USER_BLOCK)) {
+    for (*superblock = (evf_h5_superblock){.file = file};;
+         superblock->base = EVF_MAX(2 * superblock->base, (uint64_t)FIRST_USER_BLOCK)) {
         EVF_TRY(peek(superblock, 0, bytes, sizeof bytes, &fields, err));
         if (fields.left < SIGNATURE_BYTES)
             return evf_fail(err, EVF_CORRUPT, "corrupt HDF5 file: it has no signature");
@@ -109,8 +115,10 @@ evf_status evf_h5_read_superblock(const evf_file *file, evf_h5_superblock *super
     const uint64_t version = evf_h5_take(&fields, 1);
     const uint64_t end = version < 2 ? take_old_superblock(superblock, version, &fields)
                                      : take_new_superblock(superblock, &fields);
-    if (fields.is_overrun || !is_width(superblock->address_size) || !is_width(superblock->length_size))
-        return evf_fail(err, EVF_CORRUPT, "corrupt or truncated HDF5 file: its superblock is damaged");
+    if (fields.is_overrun || !is_width(superblock->address_size) ||
+        !is_width(superblock->length_size))
+        return evf_fail(err, EVF_CORRUPT,
+                        "corrupt or truncated HDF5 file: its superblock is damaged");
     if (!evf_h5_is_inside(superblock, 0, end))
         return evf_fail(err, EVF_CORRUPT,
                         "corrupt HDF5 file: truncated: it has %" PRIu64 " of its %" PRIu64 " bytes",
@@ -178,12 +186,14 @@ static evf_status continue_header(header_walk *self, evf_h5_message *message, ev
     const uint64_t frame = self->is_version_2 ? 4 : 0; /* A signature, and a checksum. */
     const uint64_t address = evf_h5_take_address(self->superblock, &message->body);
     const uint64_t size = evf_h5_take(&message->body, self->superblock->length_size);
-    if (message->body.is_overrun || size <= 2 * frame || !evf_h5_is_inside(self->superblock, address, size))
+    if (message->body.is_overrun || size <= 2 * frame ||
+        !evf_h5_is_inside(self->superblock, address, size))
         return evf_h5_fail_damaged(self->superblock, message->address, header_name, err);
     return add_part(self, address + frame, size - 2 * frame, err);
 }
 
-static evf_status visit_part(header_walk *self, header_part part, const uint8_t *bytes, evf_error *err) {
+static evf_status visit_part(header_walk *self, header_part part, const uint8_t *bytes,
+                             evf_error *err) {
     evf_h5_fields fields = {bytes, (size_t)part.size, false};
     /* Only version 2 may end in a gap that is too small for a message. */
     while (fields.left >= (self->is_version_2 ? self->prefix_size : 1)) {

@@ -43,7 +43,8 @@ typedef struct {
 
 static inline evf_h5_fields evf_h5_take_part(evf_h5_fields *fields, uint64_t size) {
     fields->is_overrun |= size > fields->left;
-    const evf_h5_fields part = {fields->at, fields->is_overrun ? 0 : (size_t)size, fields->is_overrun};
+    const evf_h5_fields part = {fields->at, fields->is_overrun ? 0 : (size_t)size,
+                                fields->is_overrun};
     fields->at += part.left;
     fields->left = fields->is_overrun ? 0 : fields->left - part.left;
     return part;
@@ -53,11 +54,13 @@ static inline evf_h5_fields evf_h5_take_part(evf_h5_fields *fields, uint64_t siz
 static inline uint64_t evf_h5_take(evf_h5_fields *fields, size_t size) {
     const evf_h5_fields part = evf_h5_take_part(fields, size);
     uint64_t value = 0;
-    memcpy(&value, part.at, EVF_MIN(part.left, sizeof value));
+    if (part.left > 0)
+        memcpy(&value, part.at, EVF_MIN(part.left, sizeof value));
     return value;
 }
 
-static inline uint64_t evf_h5_take_address(const evf_h5_superblock *superblock, evf_h5_fields *fields) {
+static inline uint64_t evf_h5_take_address(const evf_h5_superblock *superblock,
+                                           evf_h5_fields *fields) {
     const size_t size = superblock->address_size;
     const uint64_t value = evf_h5_take(fields, size);
     return size < 8 && value == (UINT64_C(1) << 8 * size) - 1 ? EVF_H5_NO_ADDRESS : value;
@@ -85,7 +88,8 @@ typedef struct {
     evf_h5_fields body;
 } evf_h5_message;
 
-typedef evf_status (*evf_h5_message_visitor)(void *user, const evf_h5_message *message, evf_error *err);
+typedef evf_status (*evf_h5_message_visitor)(void *user, const evf_h5_message *message,
+                                             evf_error *err);
 
 /* Visits all messages of the object header at `address` but its continuations. Section IV.A.1. */
 evf_status evf_h5_visit_messages(const evf_h5_superblock *superblock, uint64_t address,

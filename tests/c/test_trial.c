@@ -34,7 +34,10 @@ static void expect_fates(void) {
     const struct {
         evf_os_fate fate;
         size_t at;
-    } expected[] = {{EVF_OS_CRASHED, ABORTS}, {EVF_OS_CRASHED, FAULTS}, {EVF_OS_HUNG, SPINS}, {EVF_OS_SURVIVED, TASKS}};
+    } expected[] = {{EVF_OS_CRASHED, ABORTS},
+                    {EVF_OS_CRASHED, FAULTS},
+                    {EVF_OS_HUNG, SPINS},
+                    {EVF_OS_SURVIVED, TASKS}};
     size_t next = 0;
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++, next++) {
         assert_int_equal(evf_os_try_apart(&trial, &next, TASKS), expected[i].fate);

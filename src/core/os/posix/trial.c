@@ -54,7 +54,8 @@ static _Noreturn void run_child(const evf_os_trial *trial, size_t first, size_t 
     const int nowhere = open("/dev/null", O_WRONLY);
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
-    const struct itimerval limit = {.it_value = {trial->cpu_ms / 1000, (int)(trial->cpu_ms % 1000) * 1000}};
+    const struct itimerval limit = {
+        .it_value = {trial->cpu_ms / 1000, (int)(trial->cpu_ms % 1000) * 1000}};
     for (size_t index = first; index < end; index++) {
         setitimer(ITIMER_PROF, &limit, NULL);
         trial->task(trial->user, index);
@@ -64,7 +65,8 @@ static _Noreturn void run_child(const evf_os_trial *trial, size_t first, size_t 
 }
 
 /* `*has_ended` tells that the child was reaped, by us or by the host. */
-static evf_os_fate follow_child(const evf_os_trial *trial, pid_t child, int fd, size_t *next, size_t end, bool *has_ended) {
+static evf_os_fate follow_child(const evf_os_trial *trial, pid_t child, int fd, size_t *next,
+                                size_t end, bool *has_ended) {
     for (unsigned silent = 0; *next < end;) {
         if (silent == SILENT_POLLS || (trial->stop && trial->stop(trial->user)))
             return EVF_OS_UNTRIED;
@@ -103,7 +105,8 @@ evf_os_fate evf_os_try_apart(const evf_os_trial *trial, size_t *next, size_t end
     }
     close(ends[1]);
     bool has_ended = child < 0;
-    const evf_os_fate fate = has_ended ? EVF_OS_UNTRIED : follow_child(trial, child, ends[0], next, end, &has_ended);
+    const evf_os_fate fate =
+        has_ended ? EVF_OS_UNTRIED : follow_child(trial, child, ends[0], next, end, &has_ended);
     close(ends[0]);
     if (!has_ended && fate == EVF_OS_UNTRIED && waitpid(child, NULL, WNOHANG) == 0)
         kill(child, SIGKILL);
