@@ -105,26 +105,27 @@ static evf_status fill_table(const evf_stored_table *earlier, const evf_source *
     return status;
 }
 
-static evf_status build(evf_table_slots *slots, const evf_source *source, bool want_times,
-                        const evf_context *context, evf_error *err) {
+static bool take_cached(evf_table_slots *slots, const evf_source *source, uint64_t key,
+                        const evf_context *context) {
     const evf_stored_table *earlier = slots->without_times;
-    const bool caches_counts = slots->caches_counts && !source->ops->read_rows;
-    if (caches_counts)
-        evf_table_cache_await_key(source);
-    const uint64_t key = want_times || caches_counts ? evf_table_cache_key(source) : 0;
     evf_stored_table *table = key ? evf_table_cache_load(source, key) : NULL;
-    if (table && earlier && !table->table.has_times) {
+    if (!table || (earlier && !table->table.has_times)) {
         evf_stored_table_free(table);
-    } else if (table) {
-        for (size_t i = 0; !earlier && i < EVF_TABLE_NOTES && table->notes[i][0]; i++)
-            evf_warn(context, "%s", table->notes[i]);
-        evf_tables_offer(slots, table);
-        return EVF_OK;
+        return false;
     }
-    table = calloc(1, sizeof *table);
+    for (size_t i = 0; !earlier && i < EVF_TABLE_NOTES && table->notes[i][0]; i++)
+        evf_warn(context, "%s", table->notes[i]);
+    evf_tables_offer(slots, table);
+    return true;
+}
+
+static evf_status build_anew(evf_table_slots *slots, const evf_source *source, bool want_times,
+                             uint64_t key, const evf_context *context, evf_error *err) {
+    evf_stored_table *table = calloc(1, sizeof *table);
     if (!table)
         return evf_fail_memory(err);
-    const evf_status status = fill_table(earlier, source, want_times, context, table, err);
+    const evf_status status =
+        fill_table(slots->without_times, source, want_times, context, table, err);
     if (status != EVF_OK) {
         evf_stored_table_free(table);
         return status;
@@ -133,6 +134,24 @@ static evf_status build(evf_table_slots *slots, const evf_source *source, bool w
         evf_table_cache_store(source, key, table);
     evf_tables_offer(slots, table);
     return EVF_OK;
+}
+
+static evf_status build(evf_table_slots *slots, const evf_source *source, bool want_times,
+                        const evf_context *context, evf_error *err) {
+    const bool caches_counts = slots->caches_counts && !source->ops->read_rows;
+    if (caches_counts)
+        evf_table_cache_await_key(source);
+    const uint64_t key = want_times || caches_counts ? evf_table_cache_key(source) : 0;
+    if (take_cached(slots, source, key, context))
+        return EVF_OK;
+    evf_table_turn turn = {.fd = -1};
+    if (key)
+        EVF_TRY(evf_table_cache_wait(source, context, &turn, err));
+    const evf_status status = take_cached(slots, source, key, context)
+                                  ? EVF_OK
+                                  : build_anew(slots, source, want_times, key, context, err);
+    evf_table_turn_end(&turn);
+    return status;
 }
 
 static const evf_stored_table *look_up(evf_table_slots *slots, bool want_times) {

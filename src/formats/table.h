@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "formats/source.h"
+#include "formats/table_cache.h"
 
 enum {
     EVF_TABLE_NOTES = 6
@@ -46,6 +47,9 @@ void evf_table_cache_await_key(const evf_source *source);
 uint64_t evf_table_cache_key(const evf_source *source);
 /* The cache only saves time, so these have no errors: a load gives NULL, a store does nothing. */
 evf_stored_table *evf_table_cache_load(const evf_source *source, uint64_t key);
+/* Before building a table to store. The caller ends the turn. */
+evf_status evf_table_cache_wait(const evf_source *source, const evf_context *context,
+                                evf_table_turn *turn, evf_error *err);
 void evf_table_cache_store(const evf_source *source, uint64_t key, const evf_stored_table *table);
 
 #endif

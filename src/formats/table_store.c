@@ -140,8 +140,9 @@ void evf_table_cache_await_key(const evf_source *source) {
 uint64_t evf_table_cache_key(const evf_source *source) {
     evf_os_info status;
     uint64_t key = 0;
-    if (source->file.size < CACHED_FROM || portable_key(source, &status, &key, NULL) != EVF_OK ||
-        status.size != source->file.size || evf_changed_just_now(&status))
+    if (source->file.size < CACHED_FROM || evf_table_cache_limit() == 0 ||
+        portable_key(source, &status, &key, NULL) != EVF_OK || status.size != source->file.size ||
+        evf_changed_just_now(&status))
         return 0;
     /* The change time is the one that no program can set back. */
     const uint64_t values[] = {status.inode, (uint64_t)status.changed.seconds,
@@ -175,6 +176,8 @@ evf_stored_table *evf_table_cache_load(const evf_source *source, uint64_t key) {
         table = decode(bytes, file.size);
     evf_free(bytes);
     evf_file_close(&file);
+    if (table)
+        evf_os_touch(path.text); /* The entries that were used last are kept longest. */
     return table;
 }
 
@@ -186,19 +189,29 @@ static void make_parents(char *path) {
     }
 }
 
+evf_status evf_table_cache_wait(const evf_source *source, const evf_context *context,
+                                evf_table_turn *turn, evf_error *err) {
+    evf_path path;
+    turn->fd = -1;
+    if (!cache_path(source, &path))
+        return EVF_OK;
+    make_parents(path.text);
+    return evf_table_turn_take(turn, path.text, source->file.size, context, err);
+}
+
 void evf_table_cache_store(const evf_source *source, uint64_t key, const evf_stored_table *table) {
     evf_path path;
     void *bytes = NULL;
     size_t size = 0;
     if (!cache_path(source, &path) || encode(table, key, &bytes, &size, NULL) != EVF_OK)
         return;
-    make_parents(path.text);
     const evf_path temporary = evf_path_of("%s.%016" PRIx64, path.text, evf_unique_token());
     int fd = -1;
     if (evf_os_open(temporary.text, EVF_OS_CREATE_PRIVATE, &fd) == 0) {
         const bool written = evf_os_append(fd, bytes, size) == 0;
         if (evf_os_close(fd) != 0 || !written || evf_os_rename(temporary.text, path.text) != 0)
             evf_os_remove_file(temporary.text);
+        evf_table_cache_prune(evf_parent_of(path.text).text, size);
     }
     evf_free(bytes);
 }
