@@ -21,7 +21,7 @@ static void make_grid(const evf_rvt_config *config, const evf_npy_array *labels)
             abort();
     }
     if (frames.count && evf_rvt_grid(config, &frames, &grid, NULL) == EVF_OK &&
-        evf_check_grid(grid.at, grid.count, NULL) != EVF_OK)
+        evf_times_check("the grid", grid.at, grid.count, NULL) != EVF_OK)
         abort();
     free(frames.at);
     free(grid.at);

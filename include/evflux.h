@@ -17,6 +17,7 @@
 #include "evflux/stages.h"
 #include "evflux/tensor.h"
 #include "evflux/tree.h"
+#include "evflux/windows.h"
 #include "evflux/write.h"
 
 #endif

@@ -7,6 +7,7 @@
 #include "options.h"
 #include "read.h"
 #include "stack.h"
+#include "windows.h"
 
 EVF_BEGIN_DECLS
 
@@ -57,14 +58,7 @@ typedef struct {
     uint32_t fit_denominator;
 } evf_rvt_layout;
 
-/* Events that were not counted as they stand. Spills and drops are seen inside windows only. */
-typedef struct {
-    uint64_t spilled;
-    uint64_t dropped;
-    uint64_t retimed; /* Raised to the running maximum. */
-    uint64_t largest_retiming_us;
-    uint64_t late; /* Live windows: pushed after a window that would hold them had closed. */
-} evf_rvt_oddities;
+typedef evf_oddities evf_rvt_oddities;
 
 /* ---- Sequences and their plans ---- */
 
@@ -90,7 +84,7 @@ EVF_API evf_status evf_rvt_list(const evf_rvt_config *config, const char *input,
                                 const evf_context *context, evf_rvt_sequence **sequences,
                                 size_t *count, evf_error *err);
 
-/* Reads a grid from a .npy file of integers. The caller gives it to evf_free. */
+/* evf_times_load, under its first name. */
 EVF_API evf_status evf_rvt_load_grid(const char *path, int64_t **grid, size_t *size,
                                      evf_error *err);
 
@@ -212,8 +206,17 @@ EVF_API evf_status evf_rvt_write_demo(const char *directory, const evf_context *
 
 /* ---- Windows without preprocessing ---- */
 
-/* Random access in memory that does not grow with the file, but for its block table. For one
- * thread at a time. It borrows the reader, and builds its block table on the first read. */
+/* Opens the windows that end at the options' `ends`, in any order, under RVT's time rule: times are
+ * raised to their running maximum, and a window holds both its ends. `layout` may be NULL, and
+ * knows nothing of the options' stages. */
+EVF_API evf_status evf_rvt_open_windows(const evf_rvt_config *config, evf_reader *reader,
+                                        const evf_windows_options *options,
+                                        const evf_context *context, evf_windows **windows,
+                                        evf_rvt_layout *layout, evf_error *err);
+
+/* The same with the ends given at each read. Random access in memory that does not grow with the
+ * file, but for its block table. For one thread at a time. It borrows the reader, and builds its
+ * block table on the first read. */
 typedef struct evf_rvt_windows evf_rvt_windows;
 
 EVF_API evf_status evf_rvt_windows_open(const evf_rvt_config *config, evf_reader *reader,
@@ -225,7 +228,7 @@ EVF_API const evf_rvt_layout *evf_rvt_windows_layout(const evf_rvt_windows *wind
 EVF_API evf_status evf_rvt_windows_read(evf_rvt_windows *windows, const int64_t *ends, size_t count,
                                         const evf_context *context, void *out, evf_error *err);
 
-/* Windows from events as they arrive. For one thread at a time. */
+/* An evf_live under RVT's time rule. The functions of evflux/windows.h take it too, and warn. */
 typedef struct evf_rvt_live evf_rvt_live;
 
 typedef struct {

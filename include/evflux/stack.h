@@ -31,7 +31,9 @@ typedef struct {
     uint32_t width; /* Of the result. */
     uint32_t height;
     uint32_t bins;
-    int32_t cutoff; /* Or EVF_NO_CUTOFF. Above 255 means 255; mixed density takes 0 to 127. */
+    /* 0: 10, or 32 for mixed density. Or EVF_NO_CUTOFF. Above 255 means 255; mixed density takes
+     * up to 127. */
+    int32_t cutoff;
     evf_backend backend;
     /* Both or neither: the result's row for each source row, or -1; likewise for columns. */
     const int32_t *row_map;

@@ -34,3 +34,15 @@ bool py_borrow_fields(PyObject *columns, Py_buffer views[4], evf_fields *fields)
                            field_of(&views[3]), (size_t)views[0].shape[0]};
     return true;
 }
+
+void py_release_source(py_source *source) {
+    for (size_t i = 0; i < 4; i++)
+        PyBuffer_Release(&source->views[i]);
+}
+
+int py_as_source(PyObject *object, void *address) {
+    py_source *self = address;
+    if (!PyTuple_Check(object))
+        return (self->reader = py_handle(object, &py_reader_type)) != NULL;
+    return py_borrow_fields(object, self->views, &self->fields);
+}

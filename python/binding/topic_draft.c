@@ -76,6 +76,23 @@ static PyObject *commit(PyObject *module, PyObject *handle) {
     return py_call_end(&call, status) ? py_report(&self->report) : NULL;
 }
 
+static PyObject *warn_of(PyObject *module, PyObject *arguments) {
+    (void)module;
+    unsigned long long counts[5];
+    const char *name = NULL;
+    uint32_t width = 0;
+    uint32_t height = 0;
+    long long window_us = 0;
+    if (!PyArg_ParseTuple(arguments, "(KKKKK)O&IIL", &counts[0], &counts[1], &counts[2], &counts[3],
+                          &counts[4], py_as_name, &name, &width, &height, &window_us))
+        return NULL;
+    const evf_oddities oddities = {counts[0], counts[1], counts[2], counts[3], counts[4]};
+    py_call call;
+    py_call_begin(&call, 0);
+    evf_warn_of_oddities(&oddities, name, width, height, window_us, &call.context);
+    return py_end_with_none(&call, EVF_OK);
+}
+
 /* Unlike a stream, rows include the events whose coordinates are lost: their times count. */
 static PyObject *open_rows(PyObject *module, PyObject *arguments) {
     (void)module;
@@ -125,6 +142,7 @@ static PyObject *read_rows(PyObject *module, PyObject *arguments) {
 
 PyMethodDef py_draft_methods[] = {{"open_draft", open_draft, METH_VARARGS, NULL},
                                   {"append", append, METH_VARARGS, NULL},
+                                  {"warn_of", warn_of, METH_VARARGS, NULL},
                                   {"commit", commit, METH_O, NULL},
                                   {"open_rows", open_rows, METH_VARARGS, NULL},
                                   {"read_rows", read_rows, METH_VARARGS, NULL},

@@ -3,30 +3,7 @@
 
 #include <string.h>
 
-#include "core/util.h"
 #include "gather.h"
-
-/* Events in memory, or a recording. */
-typedef struct {
-    evf_reader *reader;
-    evf_fields fields;
-    Py_buffer views[4];
-} source;
-
-static void release_source(source *self) {
-    for (size_t i = 0; i < EVF_COUNT_OF(self->views); i++)
-        PyBuffer_Release(&self->views[i]);
-}
-
-#define PY_SOURCE(name) __attribute__((cleanup(release_source))) source name = {0}
-
-/* Takes a reader's handle, or the arrays (t, x, y, p). */
-static int as_source(PyObject *object, void *address) {
-    source *self = address;
-    if (!PyTuple_Check(object))
-        return (self->reader = py_handle(object, &py_reader_type)) != NULL;
-    return py_borrow_fields(object, self->views, &self->fields);
-}
 
 typedef struct {
     evf_represent_options options;
@@ -68,7 +45,7 @@ static int as_request(PyObject *object, void *address) {
            optional_double(end, &self->end_time, &options->end_time);
 }
 
-static bool run(const source *events, const request *asked, unsigned threads, evf_tensor *tensor,
+static bool run(const py_source *events, const request *asked, unsigned threads, evf_tensor *tensor,
                 evf_rows *rows) {
     py_call call;
     py_call_begin(&call, threads);
@@ -87,7 +64,7 @@ static PyObject *tensor(PyObject *module, PyObject *arguments) {
     int kind = 0;
     Py_ssize_t item_size = 0;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&CnO&O&", as_source, &events, as_request, &asked, &kind,
+    if (!PyArg_ParseTuple(arguments, "O&O&CnO&O&", py_as_source, &events, as_request, &asked, &kind,
                           &item_size, py_as_output, &out, py_as_threads, &threads))
         return NULL;
     const evf_represent_options *options = &asked.options;
@@ -116,7 +93,7 @@ static PyObject *rows(PyObject *module, PyObject *arguments) {
     PY_SOURCE(events);
     request asked;
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&", as_source, &events, as_request, &asked,
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", py_as_source, &events, as_request, &asked,
                           py_as_threads, &threads))
         return NULL;
     evf_rows result = {0};
@@ -144,28 +121,6 @@ static int as_stack_options(PyObject *object, void *address) {
 static bool check_stacks(const Py_buffer *out, const evf_stack_options *options, size_t count) {
     const size_t planes = (size_t)options->bins * (options->kind == EVF_MIXED_DENSITY ? 1 : 2);
     return py_check_buffer(out, count * planes * options->height * options->width, 1, "out");
-}
-
-static PyObject *stack(PyObject *module, PyObject *arguments) {
-    (void)module;
-    PY_EVENTS(events);
-    PY_BUFFER(out);
-    evf_stack_options options;
-    const char *backend = NULL;
-    py_range range;
-    unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&sO&O&O&", py_as_events, &events, as_stack_options,
-                          &options, &backend, py_as_range, &range, py_as_output, &out,
-                          py_as_threads, &threads) ||
-        !check_stacks(&out, &options, 1))
-        return NULL;
-    py_call call;
-    py_call_begin(&call, threads);
-    evf_status status = evf_backend_parse(backend, &options.backend, &call.error);
-    if (status == EVF_OK)
-        status = evf_stack(&events.columns, &options, range.pointer, &call.context, out.buf,
-                           &call.error);
-    return py_call_end(&call, status) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *stack_windows(PyObject *module, PyObject *arguments) {
@@ -204,6 +159,5 @@ static PyObject *stack_windows(PyObject *module, PyObject *arguments) {
 
 PyMethodDef py_represent_methods[] = {{"tensor", tensor, METH_VARARGS, NULL},
                                       {"rows", rows, METH_VARARGS, NULL},
-                                      {"stack", stack, METH_VARARGS, NULL},
                                       {"stack_windows", stack_windows, METH_VARARGS, NULL},
                                       {0}};

@@ -10,6 +10,12 @@ static PyObject *check(PyObject *module, PyObject *handle) {
     return evf_rvt_config_check(config, &err) == EVF_OK ? Py_NewRef(Py_None) : py_raise(&err);
 }
 
+static PyObject *cell_type(PyObject *module, PyObject *handle) {
+    (void)module;
+    const evf_config *config = NULL;
+    return py_as_config(handle, &config) ? PyLong_FromLong(evf_rvt_config_type(config)) : NULL;
+}
+
 static PyObject *list_sequences(PyObject *module, PyObject *arguments) {
     (void)module;
     const evf_rvt_config *config = NULL;
@@ -123,6 +129,7 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
 }
 
 PyMethodDef py_rvt_methods[] = {{"check", check, METH_O, NULL},
+                                {"cell_type", cell_type, METH_O, NULL},
                                 {"list_sequences", list_sequences, METH_VARARGS, NULL},
                                 {"load_grid", load_grid, METH_VARARGS, NULL},
                                 {"make_plan", make_plan, METH_VARARGS, NULL},

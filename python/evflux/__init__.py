@@ -23,6 +23,7 @@ from evflux.errors import (
     MissingFileError,
     OutOfMemoryError,
     UnsupportedFileError,
+    WindowIndexError,
     WorkerError,
 )
 
@@ -41,9 +42,12 @@ if TYPE_CHECKING:
     from evflux._backends import backends
     from evflux._decoder import Decoder
     from evflux._events import Events
+    from evflux._live import LiveWindows, Window
+    from evflux._oddities import Oddities
     from evflux._recording import Recording, detect_format, open, read
     from evflux._save import Writer, save_events, save_events_to_hdf5, save_events_to_text
     from evflux._scan import load_events
+    from evflux._windows import Windows
 
     __version__: str
 
@@ -61,10 +65,15 @@ __all__ = [
     "EventsLike",
     "FileError",
     "FolderError",
+    "LiveWindows",
     "MissingFileError",
+    "Oddities",
     "OutOfMemoryError",
     "Recording",
     "UnsupportedFileError",
+    "Window",
+    "WindowIndexError",
+    "Windows",
     "WorkerError",
     "Writer",
     "as_events",
@@ -90,7 +99,11 @@ _HOMES = {
     "Decoder": "_decoder",
     "Events": "_events",
     "EventsLike": "_adapter",
+    "LiveWindows": "_live",
+    "Oddities": "_oddities",
     "Recording": "_recording",
+    "Window": "_live",
+    "Windows": "_windows",
     "Writer": "_save",
     "as_events": "_adapter",
     "backends": "_backends",

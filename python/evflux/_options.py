@@ -107,6 +107,9 @@ class Settings:
     def config(self) -> native.Config:
         return native.configure(tuple((name, os.fsencode(text)) for name, text in self.flags))
 
+    def without(self, name: str) -> Settings:
+        return Settings(tuple(flag for flag in self.flags if flag[0] != name))
+
     def within(self, *groups: str) -> dict[str, Any]:
         """The options of these groups, as keywords."""
         wanted = sum(GROUPS[group] for group in groups)

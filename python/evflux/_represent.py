@@ -180,7 +180,7 @@ def deliver(result: NDArray[Any], dtype: np.dtype[Any], out: NDArray[Any] | None
     return out
 
 
-def _computed_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def computed_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type in which the library makes a result for `dtype`."""
     if dtype.kind == "b":
         return np.dtype(np.uint8)
@@ -201,7 +201,7 @@ def tensor(
         wanted = result_type(dtype, out, np.int16, "biuf")
     else:
         wanted = result_type(dtype, out, np.float32, "f")
-    computed = _computed_type(wanted)
+    computed = computed_type(wanted)
     slice_shape = (options.polarities, options.height, options.width)
     direct = None
     if out is not None:

@@ -13,22 +13,15 @@ Every function takes these keywords:
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from evflux import _arrays, _represent
-from evflux._adapter import as_events
-from evflux._native import represent
-from evflux._recording import Recording
+from evflux._build import build
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
     from evflux._adapter import EventsLike
-    from evflux._native import TimeRange
-    from evflux._native.represent import StackOptions
 
 __all__ = ["event_frame", "mixed_density_stack", "stacked_histogram", "time_surface", "voxel_grid"]
 
@@ -118,9 +111,19 @@ def stacked_histogram(
 
     Counts saturate at `cutoff`, and at 255. `backend` is a name of `evflux.backends()`.
     """
-    options = _represent.stack_options(_represent.STACKED_HISTOGRAM, height, width, bins, cutoff)
-    edges = _arrays.time_range(t_start_us, t_end_us)
-    return _stack(events, options, edges, dtype, out, threads, backend)
+    parameters = {"bins": bins, "cutoff": cutoff, "backend": backend}
+    times = _arrays.time_range(t_start_us, t_end_us)
+    return build(
+        events,
+        "stacked_histogram",
+        height,
+        width,
+        parameters,
+        dtype=dtype,
+        out=out,
+        threads=threads,
+        times=times,
+    )
 
 
 def mixed_density_stack(
@@ -141,32 +144,16 @@ def mixed_density_stack(
 
     Sums saturate at +-`cutoff`. `backend` is a name of `evflux.backends()`.
     """
-    options = _represent.stack_options(_represent.MIXED_DENSITY, height, width, bins, cutoff)
-    edges = _arrays.time_range(t_start_us, t_end_us)
-    return _stack(events, options, edges, dtype, out, threads, backend)
-
-
-def _stack(
-    events: EventsLike,
-    options: StackOptions,
-    edges: TimeRange,
-    dtype: DTypeLike | None,
-    out: NDArray[Any] | None,
-    threads: int | None,
-    backend: str,
-) -> NDArray[Any]:
-    kind, height, width, bins, _ = options
-    mixed = kind == _represent.MIXED_DENSITY
-    computed = np.int8 if mixed else np.uint8
-    wanted = _represent.result_type(dtype, out, computed, "if" if mixed else "biuf")
-    shape = (bins if mixed else 2 * bins, height, width)
-    if out is not None:
-        _represent.check_out(out, shape)
-    direct = out is not None and wanted == computed and out.flags.carray
-    result = out if out is not None and direct else _arrays.empty(shape, computed)
-    if isinstance(events, (str, os.PathLike)):
-        events = Recording(events)
-    if isinstance(events, Recording) and edges:
-        events = events.slice(*edges, threads=threads)
-    represent.stack(as_events(events, threads=threads), options, backend, edges, result, threads)
-    return result if direct else _represent.deliver(result, wanted, out)
+    parameters = {"bins": bins, "cutoff": cutoff, "backend": backend}
+    times = _arrays.time_range(t_start_us, t_end_us)
+    return build(
+        events,
+        "mixeddensity_stack",
+        height,
+        width,
+        parameters,
+        dtype=dtype,
+        out=out,
+        threads=threads,
+        times=times,
+    )

@@ -29,6 +29,10 @@ class ArgumentTypeError(ArgumentError, TypeError):
     """An argument is of the wrong kind."""
 
 
+class WindowIndexError(Error, IndexError):
+    """There is no such window."""
+
+
 class FileError(Error, OSError):
     """A file cannot be read or written."""
 

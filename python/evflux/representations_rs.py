@@ -49,7 +49,9 @@ def stacked_histogram_dense(
     """
     kind = _represent.STACKED_HISTOGRAM
     options = _represent.stack_options(kind, out_h, out_w, nbins, count_cutoff)
-    _, height, width, bins, _ = options
+    _, height, width, bins, cutoff = options
+    if cutoff == 0:
+        raise ArgumentError("the cutoff must be 1 or more, not 0")
     duration = _arrays.whole_number(delta_t_us, "delta_t_us", 0)
     times = _whole_numbers(grid, "grid", _arrays.EARLIEST, _arrays.LATEST, np.int64)
     rows = _whole_numbers(row_map, "row_map", -1, height - 1, np.int32)

@@ -79,7 +79,7 @@ class SequenceDataset(torch.utils.data.Dataset[Sample]):
         settings = rvt_settings(dataset, options, RvtSplitOptions)
         for_windows = {k: v for k, v in options.items() if k in RvtWindowOptions.__annotations__}
         for job in list_jobs(settings, split_dir, None):
-            plan = plan_from(native.make_plan(settings.config(), job, None))
+            plan = plan_from(native.make_plan(settings.config(), job, None), settings.config())
             if len(self._last_windows(plan)) > 0:
                 self._sequences.append(_prepare(job, plan, dataset, threads, for_windows))
             elif len(plan.timestamps_us) > 0:

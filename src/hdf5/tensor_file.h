@@ -1,8 +1,9 @@
-/* RVT's tensor file: one dataset, `data`, of bytes, one window a chunk. */
+/* RVT's tensor file: one dataset, `data`, with one window a chunk. */
 #ifndef EVF_HDF5_TENSOR_FILE_H
 #define EVF_HDF5_TENSOR_FILE_H
 
 #include "codec/codecs.h"
+#include "core/number.h"
 
 typedef struct {
     uint64_t windows;
@@ -10,6 +11,7 @@ typedef struct {
     uint32_t height;
     uint32_t width;
     bool is_signed;
+    evf_number cell; /* With a size of 0, a byte. */
 } evf_tensor_shape;
 
 typedef struct evf_tensor_writer evf_tensor_writer;

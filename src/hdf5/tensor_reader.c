@@ -26,8 +26,9 @@ static evf_status open_data(evf_tensor_reader *self, const char *path, evf_tenso
     const double size = (double)info->shape[1] * (double)info->shape[2] * (double)info->shape[3];
     if (size == 0 || size > EVF_H5_MAX_CHUNK_BYTES)
         return evf_fail(err, EVF_UNSUPPORTED, "%s: its windows are empty, or exceed 2 GiB", path);
-    *shape = (evf_tensor_shape){info->shape[0], (uint32_t)info->shape[1], (uint32_t)info->shape[2],
-                                (uint32_t)info->shape[3], info->members[0].type.kind == 'i'};
+    *shape = (evf_tensor_shape){
+        info->shape[0],           (uint32_t)info->shape[1],          (uint32_t)info->shape[2],
+        (uint32_t)info->shape[3], info->members[0].type.kind == 'i', info->members[0].type};
     return EVF_OK;
 }
 

@@ -17,12 +17,13 @@ evf_status evf_tensor_writer_create(const char *path, const evf_tensor_shape *sh
     if (!self)
         return evf_fail_memory(err);
     self->windows = shape->windows;
-    const evf_h5_member byte = {.type = {shape->is_signed ? 'i' : 'u', false, 1}};
+    const evf_number byte = {shape->is_signed ? 'i' : 'u', false, 1};
+    const evf_h5_member cell = {.type = shape->cell.size ? shape->cell : byte};
     const evf_h5_dataset_spec spec = {
         .path = "data",
-        .members = &byte,
+        .members = &cell,
         .member_count = 1,
-        .item_size = 1,
+        .item_size = cell.type.size,
         .rank = 4,
         .shape = {shape->windows, shape->channels, shape->height, shape->width},
         .chunk_rows = 1,

@@ -178,7 +178,8 @@ evf_tensor_options evf_config_tensor_options(const evf_config *config) {
         .dt_us = takes & EVF_TAKES_DECAY ? given->dt_us : 0,
         .tau_us = takes & EVF_TAKES_DECAY ? given->tau_us : 0,
         .cutoff = takes & EVF_TAKES_CUTOFF && config->cutoff != EVF_UNSET ? &config->cutoff : NULL,
-        .backend = given->backend};
+        .backend = given->backend,
+        .longest_span_us = config->window_us ? (uint64_t)config->window_us - 1 : 0};
 }
 
 static const char *find_contradiction(const evf_config *config, unsigned groups) {

@@ -2,10 +2,17 @@
 #ifndef EVF_REPRESENT_FIELDS_H
 #define EVF_REPRESENT_FIELDS_H
 
+#include "core/number.h"
 #include "evflux/represent.h"
 
 /* 0 for what is no type. */
 size_t evf_type_size(evf_type type);
+
+/* The type as files state it. */
+static inline evf_number evf_number_of_type(evf_type type) {
+    const char *kind = type >= EVF_FLOAT32 ? "f" : type >= EVF_UINT8 ? "u" : "i";
+    return (evf_number){*kind, false, (uint32_t)evf_type_size(type)};
+}
 
 evf_status evf_fields_check(const evf_fields *events, evf_error *err);
 

@@ -4,10 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/memory.h"
+#include "core/search.h"
 #include "core/util.h"
-#include "formats/npy_array.h"
-#include "represent/stacker.h"
 
 enum {
     FIRST_FRAME_US = 100000,
@@ -17,12 +15,6 @@ enum {
 };
 
 #define USE_CUSTOM "; --dataset custom takes labels at any rate, on any clock"
-
-evf_status evf_times_append(evf_times *times, int64_t t, evf_error *err) {
-    EVF_TRY(evf_reserve(&times->at, &times->capacity, times->count + 1, sizeof t, err));
-    times->at[times->count++] = t;
-    return EVF_OK;
-}
 
 static evf_status check_room(const evf_times *grid, int64_t more, int64_t up_to, const char *advice,
                              evf_error *err) {
@@ -153,27 +145,6 @@ evf_status evf_regular_grid(int64_t start, int64_t last, int64_t stride, evf_tim
     return lead_up_to(start + (count + 1) * stride, count, stride, stray_advice, grid, err);
 }
 
-evf_status evf_check_grid(const int64_t *grid, size_t size, evf_error *err) {
-    const size_t i = evf_find_descent_scalar(grid, size);
-    if (i < size)
-        return evf_fail(err, EVF_INVALID,
-                        "the grid must not fall, but entry %zu is %" PRId64 " us after %" PRId64, i,
-                        grid[i], grid[i - 1]);
-    return EVF_OK;
-}
-
 evf_status evf_rvt_load_grid(const char *path, int64_t **grid, size_t *size, evf_error *err) {
-    evf_npy_array array;
-    EVF_TRY(evf_npy_load(path, &array, err));
-    const evf_npy_field *field = &array.fields[0];
-    evf_status status = EVF_OK;
-    if (array.field_count != 1 || field->name[0] || !strchr("iu", field->kind))
-        status = evf_fail(err, EVF_INVALID, "%s: expected a plain array of integers", path);
-    else
-        status = evf_allocate(array.count, sizeof **grid, (void **)grid, err);
-    for (size_t i = 0; status == EVF_OK && i < array.count; i++)
-        (*grid)[i] = evf_npy_get_int64(&array, field, i);
-    *size = array.count;
-    free(array.data);
-    return status;
+    return evf_times_load(path, grid, size, err);
 }

@@ -3,19 +3,7 @@
 #define EVF_RVT_GRID_H
 
 #include "rvt/config.h"
-
-/* Six days of 50 ms windows. More means a clock that does not start near zero, or a stray time. */
-enum {
-    EVF_MAX_WINDOWS = 10000000
-};
-
-typedef struct {
-    int64_t *at; /* malloc'ed. */
-    size_t count;
-    size_t capacity;
-} evf_times;
-
-evf_status evf_times_append(evf_times *times, int64_t t, evf_error *err);
+#include "windows/times.h"
 
 /* RVT's frames and grid for distinct, ascending label times. The frames replace them. */
 evf_status evf_rvt_grid(const evf_rvt_config *config, evf_times *label_times, evf_times *grid,
@@ -28,7 +16,5 @@ evf_status evf_label_grid(const evf_times *label_times, int64_t start, int64_t s
 /* start + k * stride, from k = 1 until `last` is covered. */
 evf_status evf_regular_grid(int64_t start, int64_t last, int64_t stride, evf_times *grid,
                             evf_error *err);
-
-evf_status evf_check_grid(const int64_t *grid, size_t size, evf_error *err);
 
 #endif

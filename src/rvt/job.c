@@ -1,307 +1,313 @@
-#include "rvt/job.h"
-
+/* One sequence of RVT's preprocessing, as tasks that any thread can take.
+ *
+ *   times    decode and repair one block of times           parallel
+ *   locate   find each window that is whole, and its bins    one at a time, microseconds each
+ *   windows  decode the events, make, pack and store them    parallel
+ *
+ * Times are dropped once their windows are located; a window is then only a few positions in the
+ * file. So memory depends neither on the recording's length nor on a window's. */
 #include <stdlib.h>
 
+#include "core/parallel.h"
 #include "core/util.h"
+#include "run/team.h"
+#include "rvt/output.h"
+#include "windows/grid.h"
 
 enum {
-    EDGE_RING = 1024,
+    RING = 1024,
     /* Each run decodes the chunks at its start again; at this length that costs about 3%. */
     RUN_EVENTS = 1 << 20,
     MAX_LOOKAHEAD = 128
 };
 
-static const evf_schedule *schedule_of(const evf_job *job) {
-    return job->output->schedule;
-}
+enum {
+    TASK_TIMES,
+    TASK_LOCATE,
+    TASK_WINDOWS
+};
 
-static size_t edge_count(const evf_job *job) {
-    return schedule_of(job)->plan.layout.bins + 1;
-}
+typedef struct {
+    evf_job base;
+    evf_output *output;
+    const evf_recipe *recipe;
+    evf_index *index;
+    evf_grid grid; /* It borrows the schedule's times. */
+    unsigned threads;
 
-static uint64_t *edges_of(const evf_job *job, size_t window) {
-    return job->edges + window % EDGE_RING * edge_count(job);
-}
+    size_t blocks_claimed;
+    size_t blocks_known;
+    size_t lookahead;
+    evf_time_block **arrived; /* By index modulo `lookahead`. */
+    evf_time_block *idle_blocks;
 
-evf_status evf_job_create(evf_output *output, size_t index, evf_rvt_report *report,
-                          unsigned threads, evf_job **job, evf_error *err) {
-    evf_job *self = calloc(1, sizeof *self);
-    if (!self) {
-        evf_output_close(output);
-        return evf_fail_memory(err);
-    }
-    const evf_schedule *s = output->schedule;
-    *self = (evf_job){.index = index,
-                      .output = output,
-                      .report = report,
-                      .lookahead = EVF_MIN((size_t)2 * threads + 2, (size_t)MAX_LOOKAHEAD),
-                      .plan_is_behind = true,
-                      .threads = threads};
-    self->arrived = calloc(self->lookahead, sizeof(evf_time_block *));
-    self->edges = calloc(EDGE_RING * edge_count(self), sizeof *self->edges);
-    const evf_status status =
-        self->arrived && self->edges
-            ? evf_timeline_init(&self->timeline, s->reader, s->table, 0, false, err)
-            : evf_fail_memory(err);
-    if (status != EVF_OK) {
-        evf_job_destroy(self);
-        self = NULL;
-    }
-    *job = self;
-    return status;
-}
+    bool is_locating;
+    bool is_behind; /* Whole windows are waiting for room in the ring. */
+    evf_timeline *leader;
+    evf_window ring[RING]; /* The windows that are located and not claimed. */
+    uint64_t *bin_edges;   /* Theirs, where the recipe needs no more than those. */
+    size_t edge_count;     /* Of each window; or 0. */
 
-void evf_job_destroy(evf_job *job) {
-    if (!job)
-        return;
-    for (size_t i = 0; job->arrived && i < job->lookahead; i++)
-        evf_time_blocks_free(job->arrived[i]);
-    evf_time_blocks_free(job->idle_blocks);
-    evf_timeline_release(&job->timeline);
-    evf_output_close(job->output);
-    free(job->arrived);
-    free(job->edges);
-    free(job);
-}
+    size_t windows_located;
+    size_t windows_claimed;
+    uint64_t claimed_up_to; /* The last claimed window's end, as a position. */
+} rvt_job;
 
-void evf_worker_release(evf_worker *worker) {
-    evf_assembler_destroy(worker->assembler);
-    evf_chunk_encoder_destroy(worker->encoder);
-    evf_row_cursor_destroy(worker->cursor);
-    worker->assembler = NULL;
-    worker->encoder = NULL;
-    worker->cursor = NULL;
+static bool is_whole(const rvt_job *self, size_t window) {
+    return window < self->grid.count &&
+           evf_timeline_covers(self->leader, evf_grid_bounds(&self->grid, window).span.last);
 }
 
 /* ---- Claiming ---- */
 
-static bool claim_plan(evf_job *job, evf_worker *worker) {
-    const size_t room = job->windows_claimed + EDGE_RING - job->windows_planned;
-    if (job->planning || room < EDGE_RING / 2)
+static bool claim_locating(rvt_job *self, evf_claim *task) {
+    const size_t room = self->windows_claimed + RING - self->windows_located;
+    if (self->is_locating || room < RING / 2)
         return false;
-    evf_time_block **tail = &worker->blocks;
-    for (*tail = NULL; !job->plan_is_behind; tail = &(*tail)->next, job->blocks_planned++) {
-        evf_time_block **slot = &job->arrived[job->blocks_planned % job->lookahead];
+    evf_time_block **tail = &task->blocks;
+    for (*tail = NULL; !self->is_behind; tail = &(*tail)->next, self->blocks_known++) {
+        evf_time_block **slot = &self->arrived[self->blocks_known % self->lookahead];
         if (!*slot)
             break;
         *tail = *slot;
         *slot = NULL;
     }
-    if (!worker->blocks && !job->plan_is_behind)
+    if (!task->blocks && !self->is_behind)
         return false;
-    job->planning = true;
-    worker->kind = EVF_TASK_PLAN;
-    worker->first = job->windows_planned;
-    worker->count = EVF_MIN(room, schedule_of(job)->grid.count - worker->first);
+    self->is_locating = true;
+    task->kind = TASK_LOCATE;
+    task->first = self->windows_located;
+    task->count = EVF_MIN(room, (size_t)self->grid.count - task->first);
     return true;
 }
 
-static bool claim_windows(evf_job *job, evf_worker *worker, bool eager) {
-    const size_t stride = edge_count(job);
-    const size_t first = job->windows_claimed;
-    /* Runs shrink towards the end, so that the threads finish together. */
-    const size_t share = (schedule_of(job)->grid.count - first) / (2 * job->threads) + 1;
+static bool claim_windows(rvt_job *self, evf_claim *task, bool eager) {
+    const size_t first = self->windows_claimed;
+    const size_t most = evf_run_length((size_t)self->grid.count - first, self->threads);
     size_t count = 0;
     bool full = false;
-    for (uint64_t events = 0; !full && first + count < job->windows_planned;) {
-        const uint64_t *edges = edges_of(job, first + count++);
-        events += edges[stride - 1] - edges[0];
-        full = count == EVF_MIN(share, (size_t)EVF_RUN_WINDOWS) || events >= RUN_EVENTS;
+    for (uint64_t events = 0; !full && first + count < self->windows_located;) {
+        const evf_window *window = &self->ring[(first + count++) % RING];
+        events += window->stop - window->first;
+        full = count == most || events >= RUN_EVENTS;
     }
     if (count == 0 || !(full || eager))
         return false;
-    for (size_t i = 0; i < count; i++)
-        memcpy(worker->edges + i * stride, edges_of(job, first + i), stride * sizeof *job->edges);
-    worker->kind = EVF_TASK_WINDOWS;
-    worker->first = first;
-    worker->count = count;
-    worker->seen = job->claimed_up_to;
-    job->claimed_up_to = worker->edges[count * stride - 1];
-    job->windows_claimed += count;
+    for (size_t i = 0; i < count; i++) {
+        evf_window *window = &task->windows[i];
+        *window = self->ring[(first + i) % RING];
+        if (window->bin_edges)
+            window->bin_edges = memcpy(task->bin_edges + i * self->edge_count, window->bin_edges,
+                                       self->edge_count * sizeof *self->bin_edges);
+    }
+    task->kind = TASK_WINDOWS;
+    task->first = first;
+    task->count = count;
+    task->seen = self->claimed_up_to;
+    self->claimed_up_to = task->windows[count - 1].stop;
+    self->windows_claimed += count;
     return true;
 }
 
-static bool claim_times(evf_job *job, evf_worker *worker) {
-    if (job->blocks_claimed == schedule_of(job)->table->count ||
-        job->blocks_claimed == job->blocks_planned + job->lookahead)
+static bool claim_times(rvt_job *self, evf_claim *task) {
+    if (self->blocks_claimed == self->index->table->count ||
+        self->blocks_claimed == self->blocks_known + self->lookahead)
         return false;
-    worker->kind = EVF_TASK_TIMES;
-    worker->first = job->blocks_claimed++;
-    worker->blocks = job->idle_blocks;
-    if (worker->blocks) {
-        job->idle_blocks = worker->blocks->next;
-        worker->blocks->next = NULL;
+    task->kind = TASK_TIMES;
+    task->first = self->blocks_claimed++;
+    task->blocks = self->idle_blocks;
+    if (task->blocks) {
+        self->idle_blocks = task->blocks->next;
+        task->blocks->next = NULL;
     }
     return true;
 }
 
-bool evf_job_claim(evf_job *job, evf_worker *worker, bool eager) {
-    const bool claimed =
-        job->status == EVF_OK && (claim_plan(job, worker) || claim_windows(job, worker, false) ||
-                                  claim_times(job, worker) || claim_windows(job, worker, eager));
-    job->busy += claimed;
-    return claimed;
+static bool claim(evf_job *job, evf_claim *task, bool eager) {
+    rvt_job *self = (rvt_job *)job;
+    return claim_locating(self, task) || claim_windows(self, task, false) ||
+           claim_times(self, task) || claim_windows(self, task, eager);
 }
 
 /* ---- Performing ---- */
 
-static evf_status bind_cursor(const evf_job *job, evf_worker *worker) {
-    if (worker->cursor && worker->cursor_job == job->index)
-        return EVF_OK;
-    evf_row_cursor_destroy(worker->cursor);
-    worker->cursor = NULL;
-    worker->cursor_job = job->index;
-    const evf_schedule *s = schedule_of(job);
-    return evf_row_cursor_create(s->reader, s->table, s->plan.layout.sensor_width, &worker->cursor,
-                                 &worker->error);
-}
-
-static evf_status load_times(const evf_job *job, evf_worker *worker) {
-    EVF_TRY(bind_cursor(job, worker));
-    return evf_time_block_load(&worker->blocks, worker->cursor, schedule_of(job)->table,
-                               worker->first, &worker->error);
-}
-
-/* Leaves in the task the number of windows that it planned, and the blocks that it retired. */
-static evf_status plan(evf_job *job, evf_worker *worker) {
-    const evf_schedule *s = schedule_of(job);
-    while (worker->blocks) {
-        evf_time_block *block = worker->blocks;
-        worker->blocks = block->next;
-        evf_timeline_append(&job->timeline, block, &job->retiming);
+/* Leaves in the task the number of windows that it located, and the blocks that it retired. */
+static evf_status locate(rvt_job *self, evf_claim *task, evf_error *err) {
+    while (task->blocks) {
+        evf_time_block *block = task->blocks;
+        task->blocks = block->next;
+        evf_timeline_append(self->leader, block);
     }
-    size_t window = worker->first;
-    for (; window < worker->first + worker->count &&
-           evf_timeline_covers(&job->timeline, s->grid.at[window]);
-         window++)
-        EVF_TRY(evf_timeline_find_window(&job->timeline, &s->plan.layout, s->grid.at[window],
-                                         edges_of(job, window), &worker->error));
-    worker->count = window - worker->first;
-    const int64_t next_end = window < s->grid.count ? s->grid.at[window] : INT64_MAX;
+    size_t next = task->first;
+    for (; next < task->first + task->count && is_whole(self, next); next++) {
+        const evf_bounds bounds = evf_grid_bounds(&self->grid, next);
+        evf_window *window = &self->ring[next % RING];
+        EVF_TRY(evf_locate_window(self->leader, &bounds, window, err));
+        if (self->edge_count)
+            EVF_TRY(evf_locate_bins(self->leader, &self->recipe->spec,
+                                    self->bin_edges + next % RING * self->edge_count, window, err));
+    }
+    task->count = next - task->first;
+    const evf_bounds bounds = evf_grid_bounds(&self->grid, next);
     for (evf_time_block *block;
-         (block = evf_timeline_retire(&job->timeline, &s->plan.layout, next_end));) {
-        block->next = worker->blocks;
-        worker->blocks = block;
+         (block = evf_timeline_retire(self->leader, next < self->grid.count ? &bounds : NULL));) {
+        block->next = task->blocks;
+        task->blocks = block;
     }
     return EVF_OK;
 }
 
-/* Sequences of one run differ in their sensor at most. */
-static evf_status bind_assembler(const evf_job *job, evf_worker *worker) {
-    const evf_rvt_layout *layout = &schedule_of(job)->plan.layout;
-    const evf_assembler *old = worker->assembler;
-    if (old && old->layout.sensor_width == layout->sensor_width &&
-        old->layout.sensor_height == layout->sensor_height)
-        return EVF_OK;
-    if (old)
-        evf_worker_release(worker);
-    EVF_TRY(evf_assembler_create(layout, worker->backend, worker->siblings, &worker->assembler,
-                                 &worker->error));
-    return evf_chunk_encoder_create(evf_window_bytes(layout), &worker->encoder, &worker->error);
-}
-
-/* Adds the time since *mark to a stage, and moves the mark. */
-static void charge(evf_worker *worker, evf_rvt_stage stage, double *mark) {
-    const double now = evf_seconds_now();
-    worker->seconds[stage] += now - *mark;
-    *mark = now;
-}
-
-static evf_status write_windows(const evf_job *job, evf_worker *worker, double *mark) {
-    EVF_TRY(bind_assembler(job, worker));
-    EVF_TRY(bind_cursor(job, worker));
-    evf_error *err = &worker->error;
-    evf_counter *counter = evf_assembler_counter(worker->assembler);
-    for (size_t i = 0; i < worker->count; i++) {
-        const uint64_t *edges = worker->edges + i * edge_count(job);
-        EVF_TRY(evf_assembler_add_window(worker->assembler, worker->cursor, edges, worker->seen,
-                                         &worker->context, err));
-        worker->seen = edges[edge_count(job) - 1];
-        charge(worker, EVF_RVT_COUNT, mark);
-        const uint8_t *chunk = NULL;
-        size_t size = 0;
-        EVF_TRY(counter->take_cells(counter, evf_chunk_encoder_add, worker->encoder, err));
-        EVF_TRY(evf_chunk_encoder_finish(worker->encoder, &chunk, &size, err));
-        charge(worker, EVF_RVT_ENCODE, mark);
-        EVF_TRY(evf_tensor_writer_put(job->output->writer, worker->first + i, chunk, size, err));
-        charge(worker, EVF_RVT_WRITE, mark);
+static evf_status write_windows(const rvt_job *self, evf_worker *worker, evf_error *err) {
+    const evf_claim *task = &worker->task;
+    evf_making making = {.recipe = self->recipe,
+                         .timeline = worker->timeline,
+                         .seen = task->seen,
+                         .context = &worker->context};
+    worker->context.threads = 1;
+    for (size_t i = 0; i < task->count; i++) {
+        making.window = task->windows[i];
+        making.number = task->first + i;
+        evf_packed chunk;
+        EVF_TRY(evf_worker_pack(worker, &making, &chunk, err));
+        EVF_TRY(evf_tensor_writer_put(self->output->writer, making.number, chunk.bytes, chunk.size,
+                                      err));
+        evf_worker_charge(worker, EVF_RVT_WRITE);
+        making.seen = making.window.stop;
     }
     return EVF_OK;
 }
 
-void evf_job_perform(evf_job *job, evf_worker *worker) {
-    double mark = evf_seconds_now();
-    if (worker->kind == EVF_TASK_TIMES) {
-        worker->status = load_times(job, worker);
-        charge(worker, EVF_RVT_TIMES, &mark);
-    } else if (worker->kind == EVF_TASK_PLAN) {
-        worker->status = plan(job, worker);
-        charge(worker, EVF_RVT_PLAN, &mark);
-    } else {
-        worker->status = write_windows(job, worker, &mark);
-    }
-    /* They may hold half a window. */
-    if (worker->status != EVF_OK)
-        evf_worker_release(worker);
+static evf_status perform(evf_job *job, evf_worker *worker, evf_error *err) {
+    rvt_job *self = (rvt_job *)job;
+    evf_claim *task = &worker->task;
+    if (task->kind == TASK_WINDOWS)
+        return write_windows(self, worker, err);
+    const bool locates = task->kind == TASK_LOCATE;
+    const evf_status status =
+        locates ? locate(self, task, err)
+                : evf_time_block_load(&task->blocks, worker->timeline, task->first, err);
+    evf_worker_charge(worker, locates ? EVF_RVT_PLAN : EVF_RVT_TIMES);
+    return status;
 }
 
 /* ---- Settling ---- */
 
-static void settle_plan(evf_job *job, const evf_worker *worker) {
-    const evf_times *grid = &schedule_of(job)->grid;
-    job->planning = false;
-    job->windows_planned += worker->count;
-    job->plan_is_behind = job->windows_planned < grid->count &&
-                          evf_timeline_covers(&job->timeline, grid->at[job->windows_planned]);
-    job->report->oddities.retimed = job->retiming.retimed;
-    job->report->oddities.largest_retiming_us = job->retiming.largest_retiming_us;
-}
-
-static void settle_windows(evf_job *job, evf_worker *worker) {
-    evf_assembler *assembler = worker->assembler;
-    job->windows_done += worker->count;
-    job->report->oddities.spilled += assembler->stacker->spilled;
-    job->report->oddities.dropped += assembler->stacker->dropped;
-    worker->seconds[EVF_RVT_DECODE] += assembler->decode_seconds;
-    worker->seconds[EVF_RVT_COUNT] -= assembler->decode_seconds;
-    assembler->stacker->spilled = assembler->stacker->dropped = 0;
-    assembler->decode_seconds = 0;
-}
-
-void evf_job_settle(evf_job *job, evf_worker *worker) {
-    job->busy--;
-    if (worker->status != EVF_OK) {
-        if (job->status == EVF_OK) {
-            job->status = worker->status;
-            job->report->error = worker->error;
-        }
-    } else if (worker->kind == EVF_TASK_TIMES) {
-        job->arrived[worker->first % job->lookahead] = worker->blocks;
-        worker->blocks = NULL;
-    } else if (worker->kind == EVF_TASK_PLAN) {
-        settle_plan(job, worker);
-    } else {
-        settle_windows(job, worker);
+static void settle(evf_job *job, evf_claim *task, evf_status status) {
+    rvt_job *self = (rvt_job *)job;
+    if (status == EVF_OK && task->kind == TASK_TIMES) {
+        self->arrived[task->first % self->lookahead] = task->blocks;
+        task->blocks = NULL;
+    } else if (status == EVF_OK && task->kind == TASK_LOCATE) {
+        self->is_locating = false;
+        self->windows_located += task->count;
+        self->is_behind = is_whole(self, self->windows_located);
+        evf_oddities_move(&job->report->oddities, &self->leader->oddities);
+    } else if (status == EVF_OK) {
+        job->windows_done += task->count;
     }
-    while (worker->blocks) {
-        evf_time_block *block = worker->blocks;
-        worker->blocks = block->next;
-        block->next = job->idle_blocks;
-        job->idle_blocks = block;
+    while (task->blocks) {
+        evf_time_block *block = task->blocks;
+        task->blocks = block->next;
+        block->next = self->idle_blocks;
+        self->idle_blocks = block;
     }
-    for (int stage = 0; stage < EVF_RVT_STAGES; stage++)
-        job->report->stage_seconds[stage] += worker->seconds[stage];
-    memset(worker->seconds, 0, sizeof worker->seconds);
 }
 
-bool evf_job_is_over(const evf_job *job) {
-    const evf_schedule *s = schedule_of(job);
-    return job->busy == 0 && (job->status != EVF_OK || (job->windows_done == s->grid.count &&
-                                                        job->blocks_planned == s->table->count));
+static bool is_done(const evf_job *job) {
+    const rvt_job *self = (const rvt_job *)job;
+    return job->windows_done == self->grid.count && self->blocks_known == self->index->table->count;
 }
 
-double evf_job_fraction(const evf_job *job) {
-    const evf_schedule *s = schedule_of(job);
-    const double times = (double)job->blocks_planned / (double)EVF_MAX(s->table->count, 1);
-    return 0.25 * times + 0.75 * (double)job->windows_done / (double)s->grid.count;
+static double fraction(const evf_job *job) {
+    const rvt_job *self = (const rvt_job *)job;
+    const double times = (double)self->blocks_known / (double)EVF_MAX(self->index->table->count, 1);
+    return 0.25 * times + 0.75 * (double)job->windows_done / (double)self->grid.count;
+}
+
+static evf_status finish(evf_job *job, const evf_context *context) {
+    rvt_job *self = (rvt_job *)job;
+    evf_rvt_report *report = job->report;
+    EVF_TRY(job->status == EVF_OK ? evf_output_commit(self->output, report, &report->error)
+                                  : evf_output_abandon(self->output, job->status, report));
+    if (report->outcome != EVF_RVT_WRITTEN)
+        return EVF_OK;
+    const evf_oddity_scene scene =
+        evf_recipe_scene(self->recipe, self->index->name, evf_grid_typical_us(&self->grid));
+    evf_oddities_warn(&report->oddities, &scene, context);
+    evf_reader_tell(self->index->reader, context);
+    return EVF_OK;
+}
+
+static void destroy(evf_job *job) {
+    rvt_job *self = (rvt_job *)job;
+    for (size_t i = 0; self->arrived && i < self->lookahead; i++)
+        evf_time_blocks_free(self->arrived[i]);
+    evf_time_blocks_free(self->idle_blocks);
+    evf_timeline_destroy(self->leader);
+    evf_index_close(self->index);
+    evf_output_close(self->output);
+    free(self->arrived);
+    free(self->bin_edges);
+    free(self);
+}
+
+/* ---- Opening ---- */
+
+static evf_status set_up(rvt_job *self, const evf_config *config, const evf_context *context,
+                         evf_error *err) {
+    evf_schedule *schedule = self->output->schedule;
+    self->recipe = &schedule->recipe;
+    self->grid = evf_grid_like_rvt(config, EVF_BEFORE_ENDS);
+    self->grid.times = schedule->grid;
+    self->grid.count = schedule->grid.count;
+    self->lookahead = EVF_MIN((size_t)2 * self->threads + 2, (size_t)MAX_LOOKAHEAD);
+    self->is_behind = true;
+    self->edge_count = evf_recipe_needs_only_bins(self->recipe) ? self->recipe->spec.bins + 1 : 0;
+    self->arrived = calloc(self->lookahead, sizeof(evf_time_block *));
+    self->bin_edges = calloc(RING * self->edge_count + 1, sizeof *self->bin_edges);
+    if (!self->arrived || !self->bin_edges)
+        return evf_fail_memory(err);
+    EVF_TRY(evf_index_open_unscanned(schedule->reader, schedule->table,
+                                     schedule->plan.layout.sensor_width, &self->index, err));
+    self->base.index = self->index;
+    EVF_TRY(evf_recipe_survey(&schedule->recipe, self->index, context, err));
+    EVF_TRY(evf_timeline_create(self->index, &self->leader, err));
+    evf_timeline_lead(self->leader);
+    return EVF_OK;
+}
+
+static evf_status open_job(const evf_config *config, const evf_rvt_sequence *sequence,
+                           unsigned threads, const evf_context *context, evf_rvt_report *report,
+                           evf_job **job) {
+    static const evf_job_ops ops = {claim, settle, is_done, fraction, perform, finish, destroy};
+    evf_error *err = &report->error;
+    evf_output *output = NULL;
+    const evf_status opened = evf_output_open(config, sequence, context, &output, report, err);
+    if (!output)
+        return opened;
+    rvt_job *self = calloc(1, sizeof *self);
+    if (!self) {
+        evf_output_close(output);
+        return evf_fail_memory(err);
+    }
+    self->base = (evf_job){.ops = &ops, .report = report};
+    self->output = output;
+    self->threads = threads;
+    const evf_status status = set_up(self, config, context, err);
+    if (status == EVF_OK)
+        *job = &self->base;
+    else
+        destroy(&self->base);
+    return status;
+}
+
+evf_status evf_rvt_run(const evf_rvt_config *config, const evf_rvt_sequence *sequences,
+                       size_t count, const evf_rvt_observer *observer, const evf_context *context,
+                       evf_rvt_report *reports, evf_error *err) {
+    for (size_t i = 0; i < count; i++)
+        reports[i] = (evf_rvt_report){0};
+    EVF_TRY(evf_rvt_config_check(config, err));
+    EVF_TRY(evf_backend_check(config->tensor.backend, err));
+    const evf_team_order order = {config, sequences, count, evf_thread_count(context), open_job};
+    return evf_team_run(&order, observer, context, reports, err);
 }

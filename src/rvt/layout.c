@@ -169,6 +169,25 @@ evf_status evf_resolve_layout(const evf_rvt_config *config, const evf_reader *re
     return EVF_OK;
 }
 
+evf_recipe_request evf_rvt_request(const evf_rvt_config *config, const evf_rvt_layout *layout,
+                                   const evf_reader *reader, const evf_stages *stages) {
+    evf_recipe_request request = {
+        .name = reader ? evf_reader_source(reader)->file.path : NULL,
+        .width = layout->sensor_width,
+        .height = layout->sensor_height,
+        .config = config,
+        .stages = stages,
+        .tensor = evf_rvt_tensor_options(config),
+        .rules = {.wraps = layout->overflow != EVF_OVERFLOW_SATURATE,
+                  .overflow = layout->overflow,
+                  .spill = layout->spill,
+                  .downsample = layout->downsample},
+        .fit = {layout->fit_numerator, layout->fit_denominator, layout->width, layout->height},
+        .seed = config->seed};
+    request.tensor.width = request.tensor.height = 0;
+    return request;
+}
+
 static void describe_input(const evf_rvt_config *config, char *text, size_t size) {
     const evf_open_options open = evf_config_open_options(config);
     if (open.format)

@@ -7,6 +7,7 @@
 #include "core/file.h"
 #include "core/os/file.h"
 #include "core/util.h"
+#include "represent/fields.h"
 #include "rvt/stored.h"
 
 /* What lies at the destination. */
@@ -44,6 +45,10 @@ static evf_status describe(evf_output *self, const evf_rvt_config *config, evf_e
              fingerprint, hash_labels_and_grid(self->schedule));
     evf_describe_parameters(config, &self->schedule->plan.layout, self->parameters,
                             sizeof self->parameters);
+    const size_t used = strlen(self->parameters);
+    if (evf_config_get(config, "rectify"))
+        snprintf(self->parameters + used, sizeof self->parameters - used, " stages=%016" PRIx64,
+                 self->schedule->recipe.stages_digest);
     return EVF_OK;
 }
 
@@ -174,8 +179,9 @@ static evf_status stage(evf_output *self, evf_error *err) {
         EVF_TRY(stage_labels(self, name.text, err));
 
     const evf_rvt_layout *layout = &s->plan.layout;
-    const evf_tensor_shape shape = {s->grid.count, layout->channels, layout->height, layout->width,
-                                    layout->kind == EVF_MIXED_DENSITY};
+    const evf_type type = s->recipe.shape.type;
+    const evf_tensor_shape shape = {s->grid.count, layout->channels, layout->height,
+                                    layout->width, type == EVF_INT8, evf_number_of_type(type)};
     EVF_TRY(evf_tensor_writer_create(evf_join(name.text, self->tensor_file).text, &shape,
                                      &self->writer, err));
     EVF_TRY(

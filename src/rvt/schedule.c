@@ -4,8 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/search.h"
 #include "core/util.h"
-#include "represent/stacker.h"
+#include "represent/fields.h"
 
 enum {
     /* Labels this far outside the events still belong to the recording. Not the window's length,
@@ -121,7 +122,7 @@ static evf_status take_given_grid(const request *r, evf_error *err) {
     evf_schedule *s = r->out;
     if (sequence->grid_size == 0)
         return evf_fail(err, EVF_INVALID, "the grid is empty");
-    EVF_TRY(evf_check_grid(sequence->grid, sequence->grid_size, err));
+    EVF_TRY(evf_times_check("the grid", sequence->grid, sequence->grid_size, err));
     const int64_t last = sequence->grid[sequence->grid_size - 1];
     EVF_TRY(check_times("the grid", sequence->grid[0], last, err));
     if (!overlaps(s, sequence->grid[0] - s->plan.layout.window_us, last))
@@ -195,7 +196,9 @@ static evf_status open_recording(const request *r, evf_error *err) {
                         sequence->events_path, r->config->preset->name);
     const evf_open_options options = evf_rvt_config_open_options(r->config);
     EVF_TRY(evf_reader_open(sequence->events_path, &options, r->context, &s->reader, err));
-    return evf_resolve_layout(r->config, s->reader, &s->plan.layout, err);
+    EVF_TRY(evf_resolve_layout(r->config, s->reader, &s->plan.layout, err));
+    const evf_recipe_request wanted = evf_rvt_request(r->config, &s->plan.layout, s->reader, NULL);
+    return evf_recipe_init(&s->recipe, &wanted, err);
 }
 
 static evf_status fill(const request *r, evf_error *err) {
@@ -258,6 +261,7 @@ void evf_schedule_destroy(evf_schedule *schedule) {
     if (!schedule)
         return;
     evf_reader_close(schedule->reader);
+    evf_recipe_release(&schedule->recipe);
     free(schedule->labels.data);
     free(schedule->grid.at);
     free(schedule->frames.at);
@@ -277,7 +281,8 @@ uint64_t evf_estimate_output_bytes(const evf_schedule *schedule) {
     /* Each non-zero cell costs the bits of its distance from the last, and about three more. */
     const double cells = (double)layout->channels * layout->height * layout->width;
     const double touched = fmax(-cells * expm1(-hits / cells), 1);
-    const double window_bytes = 256 + touched * (log2(cells / touched) + 3) / 8;
+    const double value_bytes = (double)evf_type_size(schedule->recipe.shape.type) - 1;
+    const double window_bytes = 256 + touched * ((log2(cells / touched) + 3) / 8 + value_bytes);
     return (uint64_t)(window_bytes * (double)schedule->grid.count) +
            schedule->labels.count * schedule->labels.item_size + 8192;
 }

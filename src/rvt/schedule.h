@@ -9,6 +9,7 @@
 typedef struct {
     evf_rvt_plan plan; /* First, so that the public plan leads back here. */
     evf_reader *reader;
+    evf_recipe recipe; /* Not yet surveyed. */
     const evf_block_table *table;
     int64_t first_t; /* The last may be short of the largest; both are 0 without events. */
     int64_t last_t;

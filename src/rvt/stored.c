@@ -126,7 +126,7 @@ static evf_status open_tensor(evf_tree *tree, const char *folder, evf_error *err
     if (tree->grid.count != shape.windows)
         return evf_fail(err, EVF_CORRUPT, "%s: has %" PRIu64 " windows, and " EVF_TIMES_FILE " %zu",
                         tree->tensor_path.text, shape.windows, tree->grid.count);
-    if (evf_check_grid(plan->grid, tree->grid.count, NULL) != EVF_OK)
+    if (evf_times_check("the grid", plan->grid, tree->grid.count, NULL) != EVF_OK)
         return evf_fail(err, EVF_CORRUPT, "%s/" EVF_TIMES_FILE ": the times fall", folder);
     return EVF_OK;
 }

@@ -4,7 +4,6 @@
 #include "core/os/file.h"
 #include "core/parallel.h"
 #include "core/util.h"
-#include "rvt/assembler.h"
 #include "rvt/stored.h"
 
 typedef struct {
@@ -36,7 +35,8 @@ static evf_status name_difference(const evf_tree *tree, size_t window, const uin
 
 static evf_status check_window(void *argument, size_t window, unsigned worker, evf_error *err) {
     window_job *job = argument;
-    const size_t size = evf_window_bytes(&job->ours->info.plan.layout);
+    const evf_rvt_layout *layout = &job->ours->info.plan.layout;
+    const size_t size = (size_t)layout->channels * layout->height * layout->width;
     if (!job->buffers[worker])
         EVF_TRY(evf_allocate(job->theirs ? 2 : 1, size, (void **)&job->buffers[worker], err));
     uint8_t *ours = job->buffers[worker];

@@ -1,22 +1,43 @@
-/* The stored windows' values, on demand from a recording. */
+/* The stored windows' values without preprocessing: from a recording, or from live events. */
+#include "windows/windows.h"
+
 #include <stdlib.h>
 
-#include "core/parallel.h"
 #include "core/util.h"
-#include "rvt/assembler.h"
 #include "rvt/config.h"
-#include "rvt/timeline.h"
+#include "windows/live.h"
 
-typedef struct {
-    evf_timeline timeline;
-    evf_assembler *assembler;
-} seat;
+evf_status evf_rvt_open_windows(const evf_rvt_config *config, evf_reader *reader,
+                                const evf_windows_options *options, const evf_context *context,
+                                evf_windows **windows, evf_rvt_layout *layout, evf_error *err) {
+    *windows = NULL;
+    evf_windows_options given;
+    evf_rvt_layout own;
+    layout = layout ? layout : &own;
+    EVF_TRY(evf_copy_options(&given, sizeof given, options, err));
+    if (given.edges)
+        return evf_fail(err, EVF_INVALID, "RVT's windows take ends, and no edges");
+    EVF_TRY(evf_resolve_layout(config, reader, layout, err));
+    const evf_recipe_request request = evf_rvt_request(config, layout, reader, given.stages);
+    const evf_index_options order = {EVF_RUNNING_MAXIMUM, .fold_width = layout->sensor_width};
+    EVF_TRY(evf_windows_create(&(evf_event_source){.reader = reader}, &order, &request, context,
+                               windows, err));
+    evf_grid *grid = &(*windows)->grid;
+    *grid = evf_grid_like_rvt(config, EVF_BEFORE_ENDS);
+    grid->count = given.end_count;
+    const evf_status status = evf_times_copy(&grid->times, given.ends, given.end_count, err);
+    if (status != EVF_OK) {
+        evf_windows_close(*windows);
+        *windows = NULL;
+    }
+    return status;
+}
 
 struct evf_rvt_windows {
+    evf_rvt_config config;
     evf_reader *reader;
     evf_rvt_layout layout;
-    evf_backend backend;
-    seat *seats[EVF_MAX_THREADS]; /* One for each thread that has worked. */
+    evf_windows *opened; /* From the first read on. */
 };
 
 evf_status evf_rvt_windows_open(const evf_rvt_config *config, evf_reader *reader,
@@ -24,27 +45,15 @@ evf_status evf_rvt_windows_open(const evf_rvt_config *config, evf_reader *reader
     evf_rvt_layout layout;
     EVF_TRY(evf_resolve_layout(config, reader, &layout, err));
     EVF_TRY(evf_backend_check(config->tensor.backend, err));
-    *windows = calloc(1, sizeof **windows);
-    if (!*windows)
+    if (!(*windows = malloc(sizeof **windows)))
         return evf_fail_memory(err);
-    (*windows)->reader = reader;
-    (*windows)->layout = layout;
-    (*windows)->backend = config->tensor.backend;
+    **windows = (evf_rvt_windows){*config, reader, layout, NULL};
     return EVF_OK;
 }
 
-static void vacate(seat **place) {
-    if (!*place)
-        return;
-    evf_timeline_release(&(*place)->timeline);
-    evf_assembler_destroy((*place)->assembler);
-    free(*place);
-    *place = NULL;
-}
-
 void evf_rvt_windows_close(evf_rvt_windows *windows) {
-    for (size_t i = 0; windows && i < EVF_MAX_THREADS; i++)
-        vacate(&windows->seats[i]);
+    if (windows)
+        evf_windows_close(windows->opened);
     free(windows);
 }
 
@@ -52,50 +61,69 @@ const evf_rvt_layout *evf_rvt_windows_layout(const evf_rvt_windows *windows) {
     return &windows->layout;
 }
 
-typedef struct {
-    evf_rvt_windows *self;
-    const evf_block_table *table;
-    const int64_t *ends;
-    const evf_context *context;
-    unsigned threads;
-    uint8_t *out;
-} request;
-
-static evf_status occupy(const request *r, seat **place, evf_error *err) {
-    const evf_rvt_windows *self = r->self;
-    if (!(*place = calloc(1, sizeof **place)))
-        return evf_fail_memory(err);
-    EVF_TRY(evf_timeline_init(&(*place)->timeline, self->reader, r->table,
-                              self->layout.sensor_width, true, err));
-    return evf_assembler_create(&self->layout, self->backend, r->threads, &(*place)->assembler,
-                                err);
-}
-
-static evf_status build(const request *r, seat **place, size_t index, const evf_context *context,
-                        evf_error *err) {
-    if (!*place)
-        EVF_TRY(occupy(r, place, err));
-    seat *s = *place;
-    const evf_rvt_layout *layout = &r->self->layout;
-    uint64_t edges[EVF_MAX_STACK_BINS + 1];
-    EVF_TRY(evf_timeline_find_window(&s->timeline, layout, r->ends[index], edges, err));
-    EVF_TRY(evf_assembler_add_window(s->assembler, s->timeline.cursor, edges, 0, context, err));
-    evf_counter *counter = evf_assembler_counter(s->assembler);
-    return counter->take_dense(counter, r->out + index * evf_window_bytes(layout), err);
-}
-
-static evf_status build_window(void *job, size_t index, unsigned worker, evf_error *err) {
-    const request *r = job;
-    seat **place = &r->self->seats[worker];
-    const evf_status status = build(r, place, index, worker == 0 ? r->context : NULL, err);
-    if (status != EVF_OK)
-        vacate(place);
-    return status;
-}
-
 evf_status evf_rvt_windows_read(evf_rvt_windows *windows, const int64_t *ends, size_t count,
                                 const evf_context *context, void *out, evf_error *err) {
-    request r = {windows, NULL, ends, context, evf_thread_count(context), out};
-    EVF_TRY(evf_reader_table(windows->reader, true, context, &r.table, err));
-    return evf_parallel_for(context, count, build_window, &r, err);
+    if (!windows->opened)
+        EVF_TRY(evf_rvt_open_windows(&windows->config, windows->reader, NULL, context,
+                                     &windows->opened, NULL, err));
+    evf_grid *grid = &windows->opened->grid;
+    EVF_TRY(evf_times_copy(&grid->times, ends, count, err));
+    grid->count = count;
+    return evf_windows_read(windows->opened, NULL, count, 0, context, out, err);
+}
+
+evf_status evf_rvt_live_create(const evf_rvt_config *config, const evf_rvt_live_options *options,
+                               evf_rvt_live **live, evf_error *err) {
+    *live = NULL;
+    evf_rvt_live_options given;
+    evf_rvt_layout layout;
+    EVF_TRY(evf_copy_options(&given, sizeof given, options, err));
+    EVF_TRY(evf_resolve_layout(config, NULL, &layout, err));
+    if (given.start_us && given.grid)
+        return evf_fail(err, EVF_INVALID, "give a start or a grid, not both");
+    evf_grid grid = evf_grid_like_rvt(config, given.grid ? EVF_BEFORE_ENDS : EVF_EVERY_STRIDE);
+    if (given.start_us)
+        grid.start = EVF_MAX(*given.start_us, INT64_MIN + 1);
+    if (given.grid) {
+        EVF_TRY(evf_times_check("the grid", given.grid, given.grid_size, err));
+        EVF_TRY(evf_times_copy(&grid.times, given.grid, given.grid_size, err));
+    }
+    const evf_recipe_request request = evf_rvt_request(config, &layout, NULL, NULL);
+    return evf_live_create_raised(&request, &grid, &layout, live, err);
+}
+
+void evf_rvt_live_destroy(evf_rvt_live *live) {
+    evf_live_close(live);
+}
+
+evf_rvt_oddities evf_rvt_live_oddities(const evf_rvt_live *live) {
+    return evf_live_describe(live).oddities;
+}
+
+evf_status evf_rvt_live_push(evf_rvt_live *live, const evf_events *events, evf_error *err) {
+    return evf_live_push(live, events, NULL, err);
+}
+
+evf_status evf_rvt_live_push_bytes(evf_rvt_live *live, const void *bytes, size_t size,
+                                   evf_error *err) {
+    return evf_live_push_bytes(live, bytes, size, NULL, err);
+}
+
+evf_status evf_rvt_live_advance(evf_rvt_live *live, int64_t t_us, evf_error *err) {
+    return evf_live_advance(live, t_us, err);
+}
+
+evf_status evf_rvt_live_flush(evf_rvt_live *live, evf_error *err) {
+    return evf_live_flush(live, err);
+}
+
+uint64_t evf_rvt_live_ready(const evf_rvt_live *live) {
+    return evf_live_ready(live);
+}
+
+evf_status evf_rvt_live_take(evf_rvt_live *live, int64_t *end_us, void *out, evf_error *err) {
+    evf_time_range span;
+    EVF_TRY(evf_live_take(live, NULL, &span, out, NULL, err));
+    *end_us = span.end;
+    return EVF_OK;
 }

@@ -176,7 +176,7 @@ enum {
     WINDOW_BYTES = 2 * 9 * 11
 };
 
-static const evf_tensor_shape shape = {WINDOWS, 2, 9, 11, true};
+static const evf_tensor_shape shape = {WINDOWS, 2, 9, 11, .is_signed = true};
 
 static evf_status put_window(void *writer, size_t index, unsigned worker, evf_error *err) {
     (void)worker;

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from typing_extensions import TypeAlias
 
 from evflux._events import Events
-from evflux._native import Memory, TimeRange
+from evflux._native import Memory
 from evflux._represent import Options
 
 # The arrays (t, x, y, p) of any integer type and stride, or a reader's handle.
@@ -23,15 +23,6 @@ def tensor(
     /,
 ) -> Memory | None: ...
 def rows(source: Source, options: Options, threads: int | None, /) -> tuple[Memory | None, ...]: ...
-def stack(
-    events: Events,
-    options: StackOptions,
-    backend: str,
-    time_range: TimeRange,
-    out: NDArray[Any],
-    threads: int | None,
-    /,
-) -> None: ...
 def stack_windows(
     events: Events,
     options: StackOptions,

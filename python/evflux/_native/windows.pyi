@@ -2,26 +2,56 @@ from typing import Any, NewType
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import TypeAlias
 
 from evflux._events import Events
+from evflux._native import Columns, TimeRange
 from evflux._native.options import Config
 from evflux._native.read import Reader
 from evflux._native.rvt import Counts, Layout
 
 Windows = NewType("Windows", object)
-Live = NewType("Live", object)
+Shape: TypeAlias = tuple[int, tuple[int, ...]]  # The evf_type, and the sides.
+Info: TypeAlias = tuple[int, Shape, int, int, Counts]  # With the count, width, height and oddities.
+# The stages, the edges and the ends.
+Placement: TypeAlias = tuple[object, NDArray[np.int64] | None, NDArray[np.int64] | None]
 
-def open_windows(config: Config, reader: Reader, /) -> tuple[Windows, Layout]: ...
-def read_windows(
-    windows: Windows, ends: NDArray[np.int64], out: NDArray[Any], threads: int | None, /
+def open_windows(
+    source: object,
+    width: int,
+    height: int,
+    config: Config,
+    placement: Placement,
+    threads: int | None,
+    /,
+) -> Windows: ...
+def open_like_rvt(
+    reader: Reader, config: Config, placement: Placement, threads: int | None, /
+) -> tuple[Windows, Layout]: ...
+def describe(windows: Windows, /) -> Info: ...
+def spans(windows: Windows, out: NDArray[np.int64], /) -> None: ...
+def read_tensors(
+    windows: Windows,
+    indices: NDArray[np.int64],
+    epoch: int,
+    out: NDArray[Any],
+    threads: int | None,
+    /,
 ) -> None: ...
-def create_live(
-    config: Config, has_start: bool, start_us: int, grid: NDArray[np.int64] | None, /
-) -> tuple[Live, Layout]: ...
-def push_events(live: Live, events: Events, /) -> None: ...
-def push_bytes(live: Live, data: memoryview, /) -> None: ...
-def advance(live: Live, t_us: int, /) -> None: ...
-def flush(live: Live, /) -> None: ...
-def ready(live: Live, /) -> int: ...
-def oddities(live: Live, /) -> Counts: ...
-def take(live: Live, out: NDArray[Any], /) -> int: ...
+def read_events(
+    windows: Windows, indices: NDArray[np.int64], epoch: int, room: int, ends: NDArray[np.intp], /
+) -> tuple[Columns, int]: ...
+def cut_events(events: Events, ends: NDArray[np.intp], /) -> list[Events]: ...
+def describe_tensor(config: Config, /) -> Shape: ...
+def build(
+    source: object,
+    size: tuple[int, int],
+    exact: tuple[NDArray[np.float32] | None, NDArray[np.float32] | None],
+    config: Config,
+    stages: object,
+    times: TimeRange,
+    key: tuple[int, int, int],
+    out: NDArray[Any],
+    threads: int | None,
+    /,
+) -> None: ...

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from evflux._keyword_sets import RvtRunOptions
 from evflux._options import TABLE
 from evflux.errors import ArgumentError, Error
-from evflux.rvt._process import Runner, describe_oddities, single_job
+from evflux.rvt._process import Runner, single_job, warn_of_jitter
 from evflux.rvt._results import Report
 
 _FAILED = 1
@@ -57,8 +57,6 @@ def _show(report: Report, as_json: bool) -> None:
         print(f"{report.windows} windows, about {report.output_bytes / 1e6:.1f} MB")
     elif report.path:
         print(report.path)
-    if oddities := describe_oddities(report):
-        _show_warning(oddities)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -70,18 +68,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     if grid is None and labels is None and dataset in ("gen1", "gen4", "etram"):
         parser.error("give --grid-npy or --labels-npy")
-    threads, engine = given.pop("threads"), given.pop("engine")
     options = {
         name: value for name, value in given.items() if not (value is None or value is False)
     }
     try:
-        runner = Runner.of(dataset, options, threads, engine)
+        runner = Runner.of(dataset, options)
     except ArgumentError as error:
         parser.error(str(error))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning  # type: ignore[assignment]
             report = runner.run_one(single_job(events, labels, grid, out_dir))
+            warn_of_jitter(events, report)
         _show(report, as_json)
         if report.error:
             raise report.error

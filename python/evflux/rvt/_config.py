@@ -11,8 +11,8 @@ import numpy as np
 from evflux import _arrays
 from evflux._native import rvt as native
 from evflux._options import Settings
+from evflux._recipe import as_times
 from evflux._recording import PathLike, Recording, absolute_path
-from evflux.errors import ArgumentError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -57,14 +57,5 @@ def encoded(path: PathLike | None) -> bytes | None:
 def as_grid(times: ArrayLike | PathLike) -> NDArray[np.int64]:
     """A read-only copy of window ends, which may also come as the path of a .npy file."""
     if isinstance(times, (str, os.PathLike)):
-        grid = _arrays.view(native.load_grid(os.fsencode(absolute_path(times))), np.int64)
-    else:
-        given = np.asarray(times)
-        if given.ndim != 1 or given.dtype.kind not in "iuf":
-            raise ArgumentError("ev_repr_timestamps_us must be a 1-D array of microseconds")
-        with np.errstate(invalid="ignore"):
-            grid = given.astype(np.int64)
-        if (grid != given).any():
-            raise ArgumentError("ev_repr_timestamps_us must be whole microseconds within int64")
-    grid.flags.writeable = False
-    return grid
+        times = _arrays.view(native.load_grid(os.fsencode(absolute_path(times))), np.int64)
+    return as_times(times, "ev_repr_timestamps_us")

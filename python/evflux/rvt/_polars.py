@@ -17,10 +17,10 @@ import polars as pl
 from evflux import _arrays, gpu
 from evflux._events import from_native
 from evflux._native import draft as native
+from evflux._oddities import Oddities
 from evflux._recording import ALL_COLUMNS
-from evflux.errors import warn
 from evflux.rvt._config import open_recording
-from evflux.rvt._results import Layout, Oddities, Report, plan_from, report_from
+from evflux.rvt._results import Layout, Report, plan_from, report_from
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -247,12 +247,11 @@ def process(settings: Settings, job: Job, engine: gpu.Engine, threads: int | Non
     if draft is None or planned is None:
         return report_from(job, report)
     try:
-        plan = plan_from(planned)
+        plan = plan_from(planned, settings.config())
         layout, path = plan.layout, os.fsdecode(job.events_path or b"")
         rows = _Rows(settings, path, layout, threads)
         spans, oddities = _find_spans(rows, plan.timestamps_us, layout)
-        if oddities.largest_retiming_us > (layout.window_us or layout.stride_us):
-            warn(f"{path}: a time was raised by {oddities.largest_retiming_us} us, over a window")
+
         spilled = dropped = 0
         for batch in _batches(spans):
             sums = _count(rows, batch, layout, engine)
@@ -265,4 +264,7 @@ def process(settings: Settings, job: Job, engine: gpu.Engine, threads: int | Non
     finally:
         del draft  # Removes unfinished output now, not when a traceback lets go of it.
     oddities = dataclasses.replace(oddities, spilled=spilled, dropped=dropped)
+    sensor = layout.sensor_width, layout.sensor_height
+    window_us = layout.window_us or layout.stride_us
+    native.warn_of(dataclasses.astuple(oddities), os.fsencode(path), *sensor, window_us)
     return dataclasses.replace(report_from(job, report), events=rows.count, oddities=oddities)

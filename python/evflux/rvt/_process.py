@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from evflux.gpu import Engine
 
 _FAILURES_NAMED = 5
+_CAMERA_JITTER_US = 100
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,10 @@ class Runner:
     polars_engine: Engine | None  # None selects the C back ends.
 
     @classmethod
-    def of(
-        cls, dataset: str, options: Mapping[str, object], threads: int | None, engine: Engine
-    ) -> Runner:
+    def of(cls, dataset: str, options: Mapping[str, Any]) -> Runner:
+        """`options` may also hold `threads` and `engine`."""
+        options = dict(options)
+        threads, engine = options.pop("threads", None), options.pop("engine", "auto")
         if threads is not None:
             _arrays.whole_number(threads, "threads", 1)
         check_engine(engine)
@@ -163,26 +165,28 @@ def process_sequence(
     elif delta_t_us != 50_000:
         raise ArgumentError("give delta_t_us, window_ms or window_events, not two of them")
     given.update(height=height, width=width, split=split, backend=backend)
+    given.update(threads=threads, engine=engine)
 
-    runner = Runner.of(dataset, given, threads, engine)
+    runner = Runner.of(dataset, given)
     with label_file(labels_npy) as labels:
         report = runner.run_one(single_job(in_h5, labels, ev_repr_timestamps_us, out_dir))
     if report.error:
         raise report.error
     if report.outcome == "no_labels":
         warn(f"{labels}: no label passes the filters, so nothing was written")
-    if oddities := describe_oddities(report):
-        warn(f"{in_h5}: {oddities}")
+    warn_of_jitter(in_h5, report)
     return report.path
 
 
-def describe_oddities(report: Report) -> str:
-    counts = {
-        "off-sensor events spilled into other cells": report.oddities.spilled,
-        "off-sensor events were dropped": report.oddities.dropped,
-        "backward times were raised": report.oddities.retimed,
-    }
-    return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+def warn_of_jitter(path: PathLike, report: Report) -> None:
+    """For callers who get no report: the re-timing that is too small for the library's warning."""
+    odd = report.oddities
+    if (
+        odd.retimed
+        and odd.largest_retiming_us <= _CAMERA_JITTER_US
+        and not odd.spilled + odd.dropped
+    ):
+        warn(f"{path}: {odd.retimed} backward times were raised to the running maximum")
 
 
 @typed(RvtPlanOptions, tolerated=RVT_KEYWORDS)
@@ -197,7 +201,7 @@ def plan_sequence(
     """The grid and the boxes that preprocessing would store, for `Windows`. Writes nothing."""
     config = rvt_settings(dataset, options, RvtPlanOptions).config()
     with label_file(labels) as file:
-        return plan_from(native.make_plan(config, single_job(path, file, None), threads))
+        return plan_from(native.make_plan(config, single_job(path, file, None), threads), config)
 
 
 @typed(RvtRunOptions)
@@ -233,7 +237,7 @@ def process_dataset(
                 f"executor must be an Executor or a Dask client, not {executor!r}"
             )
         threads = 1 if threads is None else threads
-    runner = Runner.of(dataset, options, threads, engine)
+    runner = Runner.of(dataset, {**options, "threads": threads, "engine": engine})
     jobs = list_jobs(runner.settings, input_dir, absolute_path(target_dir))
     by_index: dict[int, Report] = {}
 

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evflux import _arrays
+from evflux import _arrays, _build
 from evflux._boxes import BOX_DTYPE
+from evflux._native import rvt as native
+from evflux._oddities import Oddities
 from evflux.errors import Error, from_status
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from evflux._native import rvt as native
+    from evflux._native.options import Config
     from evflux.rvt._config import Job
 
 
@@ -44,6 +46,7 @@ class Layout:
     downsample: bool
     fit_numerator: int  # When not 0, coordinates are scaled by this fraction.
     fit_denominator: int
+    cell_type: str = ""  # NumPy's name, for other cells than those of RVT's two stacks.
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -52,23 +55,12 @@ class Layout:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype("int8" if self.signed else "uint8")
+        return np.dtype(self.cell_type or ("int8" if self.signed else "uint8"))
 
     @property
     def box_scale(self) -> float:
         """Takes a box's coordinates to a window's."""
         return 0.5 if self.downsample else self.width / self.box_width
-
-
-@dataclass(frozen=True)
-class Oddities:
-    """Events that were not counted as they stand."""
-
-    spilled: int = 0  # Off the sensor, and counted at their flat index.
-    dropped: int = 0
-    retimed: int = 0  # Raised to the running maximum.
-    largest_retiming_us: int = 0
-    late: int = 0  # Pushed after a window that would hold them had closed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,16 +103,18 @@ class Report:
     oddities: Oddities = field(default_factory=Oddities)
 
 
-def layout_from(layout: native.Layout) -> Layout:
+def layout_from(layout: native.Layout, config: Config) -> Layout:
     name, fields = layout
     switches = {key: bool(fields[key]) for key in ("signed", "spill", "downsample")}
-    return Layout(name, **(fields | switches))
+    cells = _build.type_of(native.cell_type(config)).name
+    usual = "int8" if fields["signed"] else "uint8"
+    return Layout(name, **(fields | switches), cell_type="" if cells == usual else cells)
 
 
-def plan_from(plan: native.Plan) -> Plan:
+def plan_from(plan: native.Plan, config: Config) -> Plan:
     layout, grid, boxes, first_boxes, windows, t_offset_us = plan
     return Plan(
-        layout_from(layout),
+        layout_from(layout, config),
         _arrays.view(grid, np.int64),
         _arrays.view(boxes, BOX_DTYPE),
         _arrays.view(first_boxes, np.int64),

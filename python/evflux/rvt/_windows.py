@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from evflux import _arrays
 from evflux._keyword_sets import RVT_KEYWORDS, RvtWindowOptions
-from evflux._native import read
 from evflux._native import windows as native
 from evflux._options import typed
+from evflux._recording import Recording
+from evflux._windows import IndexedWindows
 from evflux.rvt._config import as_grid, open_recording, rvt_settings
 from evflux.rvt._results import layout_from
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
+    from evflux._events import Events
     from evflux._recording import PathLike
 
 
-class Windows:
+class Windows(IndexedWindows):
     """Random access to the arrays that preprocessing would store, from a recording of any format.
 
     `windows[i]` is (channels, height, width); a slice or an array of indices adds a first axis.
@@ -47,12 +48,18 @@ class Windows:
         self.timestamps_us = as_grid(ev_repr_timestamps_us)
         self.threads = threads
         self._settings = rvt_settings(dataset, options, RvtWindowOptions)
-        self._recording = open_recording(self._settings, path, threads)
-        reader, layout = native.open_windows(self._settings.config(), self._recording.handle)
-        self.layout = layout_from(layout)
-        # A read borrows one of these. Unlike a lock, the list is sound whenever a fork happens.
-        self._idle = [reader]
-        read.export_table(self._recording.handle, threads)
+        self._source = open_recording(self._settings, path, threads)
+        self._path = self._source.path
+        self._count = len(self.timestamps_us)
+        self._opened = self._open(self._source)
+        self._window_shape, self._computed = self.layout.shape, self.layout.dtype
+
+    def _open(self, source: Recording | Events) -> native.Windows:
+        assert isinstance(source, Recording)
+        config, placement = self._settings.config(), (None, None, self.timestamps_us)
+        handle, layout = native.open_like_rvt(source.handle, config, placement, self.threads)
+        self.layout = layout_from(layout, config)
+        return handle
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -62,37 +69,11 @@ class Windows:
     def dtype(self) -> np.dtype[Any]:
         return self.layout.dtype
 
-    def __len__(self) -> int:
-        return len(self.timestamps_us)
-
     def __getitem__(self, index: SupportsIndex | slice | ArrayLike) -> NDArray[Any]:
-        selector: Any = index
-        ends = np.asarray(self.timestamps_us[selector])
-        out = _arrays.empty((*ends.shape, *self.layout.shape), self.dtype)
-        try:
-            reader = self._idle.pop()
-        except IndexError:
-            reader, _ = native.open_windows(self._settings.config(), self._recording.handle)
-        native.read_windows(reader, ends.ravel(), out, self.threads)
-        self._idle.append(reader)
-        return out
+        return self._tensors(self._indices(index), self.dtype, None)
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return (self[index] for index in range(len(self)))
 
-    def close(self) -> None:
-        """Release the file and the buffers."""
-        self._recording.close()
-        self._idle.clear()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_idle": []}
-
     def __repr__(self) -> str:
-        return f"<evflux.rvt.Windows {self._recording.path!r}: {self.shape} {self.dtype}>"
+        return f"<evflux.rvt.Windows {self._path!r}: {self.shape} {self.dtype}>"

@@ -1,17 +1,18 @@
-/* Runs many sequences on one team of threads. A thread starts the next sequence only when the open
- * ones have no task for it, so one large sequence and thousands of small ones both fill a machine.
- */
-#include <inttypes.h>
-#include <pthread.h>
+#include "run/team.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "core/os/system.h"
+#include "core/os/thread.h"
 #include "core/parallel.h"
 #include "core/util.h"
-#include "rvt/job.h"
 
-static const double progress_interval = 0.1;
+enum {
+    PROGRESS_INTERVAL_NS = 100000000,
+    /* The calling thread keeps attending while it waits, and all notice a stop. */
+    WAIT_MS = 20
+};
 
 typedef struct {
     uint64_t bytes;
@@ -19,7 +20,7 @@ typedef struct {
 } ranked;
 
 typedef struct {
-    const evf_rvt_config *config;
+    const evf_team_order *work;
     const evf_rvt_sequence *sequences;
     size_t count;
     evf_rvt_observer observer;
@@ -29,8 +30,8 @@ typedef struct {
     ranked *order;
     atomic_bool stopping;
 
-    pthread_mutex_t lock; /* Guards what follows, and the jobs. */
-    pthread_cond_t changed;
+    evf_mutex lock; /* Guards what follows, and the jobs. */
+    evf_condition changed;
     size_t started;
     evf_job *jobs;
     size_t *ended; /* Indices, as they ended. */
@@ -40,7 +41,7 @@ typedef struct {
     evf_rvt_progress ended_totals;
 
     size_t announced; /* These two belong to the calling thread. */
-    double next_progress;
+    int64_t next_progress;
 } run;
 
 typedef struct {
@@ -55,6 +56,38 @@ const char *evf_rvt_outcome_name(evf_rvt_outcome outcome) {
     return (size_t)outcome < EVF_COUNT_OF(names) ? names[outcome] : "unknown";
 }
 
+static double seconds_of(int64_t ns) {
+    return (double)ns / 1e9;
+}
+
+void evf_worker_charge(evf_worker *worker, evf_rvt_stage stage) {
+    const int64_t now = evf_os_clock_ns();
+    worker->stage_ns[stage] += now - worker->mark_ns - worker->maker.decode_ns;
+    worker->stage_ns[EVF_RVT_DECODE] += worker->maker.decode_ns;
+    worker->maker.decode_ns = 0;
+    worker->mark_ns = now;
+}
+
+evf_status evf_worker_pack(evf_worker *worker, const evf_making *making, evf_packed *packed,
+                           evf_error *err) {
+    EVF_TRY(evf_packer_make(&worker->packer, &worker->maker, making, err));
+    evf_worker_charge(worker, EVF_RVT_COUNT);
+    EVF_TRY(evf_packer_finish(&worker->packer, &worker->maker, making->recipe, packed, err));
+    evf_worker_charge(worker, EVF_RVT_ENCODE);
+    return EVF_OK;
+}
+
+static void release_worker(evf_worker *worker) {
+    evf_maker_release(&worker->maker);
+    evf_packer_release(&worker->packer);
+    evf_timeline_destroy(worker->timeline);
+    worker->timeline = NULL;
+}
+
+static bool job_is_over(const evf_job *job) {
+    return job->busy == 0 && (job->status != EVF_OK || job->ops->is_done(job));
+}
+
 static double weight_of(const run *self, size_t index) {
     return (double)self->sequences[index].input_bytes + 1;
 }
@@ -63,8 +96,8 @@ static evf_rvt_progress measure_progress(const run *self) {
     evf_rvt_progress progress = self->ended_totals;
     double weight = self->ended_weight;
     for (const evf_job *job = self->jobs; job; job = job->next) {
-        const double fraction = evf_job_fraction(job);
-        weight += fraction * weight_of(self, job->index);
+        const double fraction = job->ops->fraction(job);
+        weight += fraction * weight_of(self, job->number);
         progress.events += (uint64_t)(fraction * (double)job->report->events);
         progress.windows += job->windows_done;
     }
@@ -77,18 +110,18 @@ static evf_rvt_progress measure_progress(const run *self) {
 static void attend(run *self) {
     if (!self->stopping && evf_check_interrupt(self->context, NULL) != EVF_OK)
         self->stopping = true;
-    const double now = evf_seconds_now();
-    pthread_mutex_lock(&self->lock);
+    const int64_t now = evf_os_clock_ns();
+    evf_mutex_lock(&self->lock);
     const size_t ended_count = self->ended_count;
     const evf_rvt_progress progress = measure_progress(self);
-    pthread_mutex_unlock(&self->lock);
+    evf_mutex_unlock(&self->lock);
     for (; self->announced < ended_count; self->announced++) {
         const size_t index = self->ended[self->announced];
         if (self->observer.finished && self->reports[index].outcome != EVF_RVT_NOT_RUN)
             self->observer.finished(self->observer.user, index, &self->reports[index]);
     }
     if (self->observer.progress && now >= self->next_progress) {
-        self->next_progress = now + progress_interval;
+        self->next_progress = now + PROGRESS_INTERVAL_NS;
         self->observer.progress(self->observer.user, &progress);
     }
 }
@@ -128,20 +161,19 @@ static void start_sequence(run *self, evf_worker *worker) {
     const size_t unfinished = self->count - self->ended_count;
     worker->context.threads = (unsigned)evf_divide_up(self->threads, unfinished);
     const size_t index = self->order[self->started++].index;
-    pthread_mutex_unlock(&self->lock);
+    evf_mutex_unlock(&self->lock);
 
     evf_rvt_report *report = &self->reports[index];
-    const double begun = evf_seconds_now();
-    evf_output *output = NULL;
+    const int64_t begun = evf_os_clock_ns();
     evf_job *job = NULL;
-    evf_status status = evf_output_open(self->config, &self->sequences[index], &worker->context,
-                                        &output, report, &report->error);
-    if (output)
-        status = evf_job_create(output, index, report, self->threads, &job, &report->error);
+    const evf_status status = self->work->open(self->work->config, &self->sequences[index],
+                                               self->threads, &worker->context, report, &job);
+    if (job)
+        job->number = index;
     record_outcome(report, status);
-    report->stage_seconds[EVF_RVT_PREPARE] = evf_seconds_now() - begun;
+    report->stage_seconds[EVF_RVT_PREPARE] = seconds_of(evf_os_clock_ns() - begun);
 
-    pthread_mutex_lock(&self->lock);
+    evf_mutex_lock(&self->lock);
     evf_job **tail = &self->jobs;
     while (*tail)
         tail = &(*tail)->next;
@@ -151,42 +183,60 @@ static void start_sequence(run *self, evf_worker *worker) {
 }
 
 static void finish_sequence(run *self, evf_job *job) {
-    pthread_mutex_unlock(&self->lock);
-    const size_t index = job->index;
+    evf_mutex_unlock(&self->lock);
+    const size_t index = job->number;
     evf_rvt_report *report = job->report;
-    const double begun = evf_seconds_now();
-    record_outcome(report, job->status == EVF_OK
-                               ? evf_output_commit(job->output, report, &report->error)
-                               : evf_output_abandon(job->output, job->status, report));
-    const evf_rvt_layout *layout = &job->output->schedule->plan.layout;
-    const int64_t window_us = layout->window_us ? layout->window_us : layout->stride_us;
-    if (report->outcome == EVF_RVT_WRITTEN &&
-        report->oddities.largest_retiming_us > (uint64_t)window_us)
-        evf_warn(self->context,
-                 "%s: time jumps back by more than a window: %" PRIu64 " events were re-timed, by "
-                 "up to %.6f s, so some windows are wrong; look for a spike with 'evflux info'",
-                 self->sequences[index].events_path, report->oddities.retimed,
-                 (double)report->oddities.largest_retiming_us / 1e6);
-    evf_job_destroy(job);
-    report->stage_seconds[EVF_RVT_FINISH] = evf_seconds_now() - begun;
-    pthread_mutex_lock(&self->lock);
+    const int64_t begun = evf_os_clock_ns();
+    const evf_context quiet = evf_inner_context(self->context, 1);
+    record_outcome(report, job->ops->finish(job, &quiet));
+    job->ops->destroy(job);
+    report->stage_seconds[EVF_RVT_FINISH] = seconds_of(evf_os_clock_ns() - begun);
+    evf_mutex_lock(&self->lock);
     end_sequence(self, index);
 }
 
+static evf_status perform(evf_job *job, evf_worker *worker) {
+    worker->mark_ns = evf_os_clock_ns();
+    if (!worker->timeline || worker->timeline_job != job->number) {
+        evf_timeline_destroy(worker->timeline);
+        worker->timeline_job = job->number;
+        EVF_TRY(evf_timeline_create(job->index, &worker->timeline, &worker->error));
+    }
+    return job->ops->perform(job, worker, &worker->error);
+}
+
+static void settle(evf_job *job, evf_worker *worker, evf_status status) {
+    evf_rvt_report *report = job->report;
+    job->busy--;
+    job->ops->settle(job, &worker->task, status);
+    if (status != EVF_OK && job->status == EVF_OK) {
+        job->status = status;
+        report->error = worker->error;
+    }
+    evf_oddities_move(&report->oddities, &worker->maker.oddities);
+    for (int stage = 0; stage < EVF_RVT_STAGES; stage++)
+        report->stage_seconds[stage] += seconds_of(worker->stage_ns[stage]);
+    memset(worker->stage_ns, 0, sizeof worker->stage_ns);
+}
+
 static bool work_on(run *self, evf_job *job, evf_worker *worker, bool eager) {
-    if (!evf_job_claim(job, worker, eager))
+    if (job->status != EVF_OK || !job->ops->claim(job, &worker->task, eager))
         return false;
-    pthread_mutex_unlock(&self->lock);
-    evf_job_perform(job, worker);
-    pthread_mutex_lock(&self->lock);
-    evf_job_settle(job, worker);
+    job->busy++;
+    evf_mutex_unlock(&self->lock);
+    const evf_status status = perform(job, worker);
+    /* Its buffers may hold half a window. */
+    if (status != EVF_OK)
+        release_worker(worker);
+    evf_mutex_lock(&self->lock);
+    settle(job, worker, status);
     return true;
 }
 
 /* Its own job first, whose chunks its cursor may hold; then the oldest. */
 static bool work_on_any(run *self, evf_worker *worker, bool eager) {
     for (evf_job *job = self->jobs; job; job = job->next)
-        if (job->index == worker->cursor_job && work_on(self, job, worker, eager))
+        if (job->number == worker->timeline_job && work_on(self, job, worker, eager))
             return true;
     for (evf_job *job = self->jobs; job; job = job->next)
         if (work_on(self, job, worker, eager))
@@ -199,9 +249,9 @@ static bool step(run *self, evf_worker *worker) {
     const bool stopping = self->stopping;
     for (evf_job **link = &self->jobs; *link; link = &(*link)->next) {
         evf_job *job = *link;
-        if (stopping && job->status == EVF_OK && !evf_job_is_over(job))
+        if (stopping && job->status == EVF_OK && !job_is_over(job))
             job->status = EVF_INTERRUPTED;
-        if (evf_job_is_over(job)) {
+        if (job_is_over(job)) {
             *link = job->next;
             finish_sequence(self, job);
             return true;
@@ -220,39 +270,25 @@ static bool is_over(const run *self) {
     return self->ended_count == self->started && (self->started == self->count || self->stopping);
 }
 
-/* With a time limit, so that the calling thread keeps attending and all notice a stop. */
-static void wait_for_change(run *self) {
-    enum {
-        WAIT_NS = 20000000,
-        SECOND_NS = 1000000000
-    };
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += (until.tv_nsec + WAIT_NS) / SECOND_NS;
-    until.tv_nsec = (until.tv_nsec + WAIT_NS) % SECOND_NS;
-    pthread_cond_timedwait(&self->changed, &self->lock, &until);
-}
-
 static void serve(void *argument, unsigned number) {
     run *self = argument;
     member m = {.owner = self, .is_caller = number == 0};
-    m.worker.backend = self->config->tensor.backend;
-    m.worker.siblings = self->threads;
+    m.worker.maker = (evf_maker){.siblings = self->threads, .times_decoding = true};
     m.worker.context = (evf_context){1, member_warn, member_interrupted, &m};
-    pthread_mutex_lock(&self->lock);
+    evf_mutex_lock(&self->lock);
     while (!is_over(self)) {
         if (step(self, &m.worker))
-            pthread_cond_broadcast(&self->changed);
+            evf_condition_wake_all(&self->changed);
         else
-            wait_for_change(self);
+            evf_condition_wait_ms(&self->changed, &self->lock, WAIT_MS);
         if (m.is_caller) {
-            pthread_mutex_unlock(&self->lock);
+            evf_mutex_unlock(&self->lock);
             attend(self);
-            pthread_mutex_lock(&self->lock);
+            evf_mutex_lock(&self->lock);
         }
     }
-    pthread_mutex_unlock(&self->lock);
-    evf_worker_release(&m.worker);
+    evf_mutex_unlock(&self->lock);
+    release_worker(&m.worker);
 }
 
 static int larger_first(const void *left, const void *right) {
@@ -276,25 +312,20 @@ static evf_status run_all(run *self, evf_error *err) {
     return self->stopping ? evf_fail(err, EVF_INTERRUPTED, "interrupted") : EVF_OK;
 }
 
-evf_status evf_rvt_run(const evf_rvt_config *config, const evf_rvt_sequence *sequences,
-                       size_t count, const evf_rvt_observer *observer, const evf_context *context,
-                       evf_rvt_report *reports, evf_error *err) {
-    for (size_t i = 0; i < count; i++)
-        reports[i] = (evf_rvt_report){0};
-    EVF_TRY(evf_rvt_config_check(config, err));
-    EVF_TRY(evf_backend_check(config->tensor.backend, err));
-    run self = {.config = config,
-                .sequences = sequences,
-                .count = count,
+evf_status evf_team_run(const evf_team_order *order, const evf_rvt_observer *observer,
+                        const evf_context *context, evf_rvt_report *reports, evf_error *err) {
+    run self = {.work = order,
+                .sequences = order->sequences,
+                .count = order->count,
                 .observer = observer ? *observer : (evf_rvt_observer){0},
                 .context = context,
                 .reports = reports,
-                .threads = evf_thread_count(context),
-                .lock = PTHREAD_MUTEX_INITIALIZER,
-                .changed = PTHREAD_COND_INITIALIZER};
+                .threads = order->threads,
+                .lock = EVF_MUTEX_INIT,
+                .changed = EVF_CONDITION_INIT};
     const evf_status status = run_all(&self, err);
-    pthread_cond_destroy(&self.changed);
-    pthread_mutex_destroy(&self.lock);
+    evf_condition_destroy(&self.changed);
+    evf_mutex_destroy(&self.lock);
     free(self.order);
     free(self.ended);
     return status;

@@ -1,0 +1,42 @@
+/* The one report of events that were dropped, spilled, re-timed or late. */
+#ifndef EVF_WINDOWS_ODDITIES_H
+#define EVF_WINDOWS_ODDITIES_H
+
+#include <stdatomic.h>
+
+#include "evflux/windows.h"
+
+/* Adds `from` to `to`, and empties it. */
+void evf_oddities_move(evf_oddities *to, evf_oddities *from);
+
+/* What a warning says besides the counts. */
+typedef struct {
+    const char *name; /* Of the recording, or NULL. */
+    uint32_t width;   /* Of the sensor, or 0. */
+    uint32_t height;
+    int64_t window_us;
+} evf_oddity_scene;
+
+/* Warns of each kind that occurred. */
+void evf_oddities_warn(const evf_oddities *oddities, const evf_oddity_scene *scene,
+                       const evf_context *context);
+
+/* Totals over many calls, from any thread. It needs no lock, which a fork could leave held. */
+typedef struct {
+    _Atomic uint64_t spilled;
+    _Atomic uint64_t dropped;
+    _Atomic uint64_t retimed;
+    _Atomic uint64_t largest_retiming_us;
+    _Atomic uint64_t late;
+    atomic_uint warned; /* A bit for each kind. */
+} evf_oddity_log;
+
+/* Empties `found` into the log. */
+void evf_oddity_log_add(evf_oddity_log *log, evf_oddities *found);
+evf_oddities evf_oddity_log_totals(const evf_oddity_log *log);
+
+/* Warns of the kinds that have occurred and not been warned of. */
+void evf_oddity_log_warn(evf_oddity_log *log, const evf_oddity_scene *scene,
+                         const evf_context *context);
+
+#endif

@@ -1,0 +1,116 @@
+#include "windows/recipe.h"
+
+#include "core/util.h"
+#include "windows/times.h"
+
+static evf_status list_stages(const evf_recipe_request *request, evf_stages *all, evf_error *err) {
+    const evf_config *config = request->config;
+    if (config) {
+        const evf_filter_options filter = evf_config_filter_options(config);
+        const char *map = evf_config_get(config, "rectify");
+        EVF_TRY(evf_stages_add_filter(all, &filter, err));
+        if (map)
+            EVF_TRY(evf_stages_add_rectify_file(all, evf_file_for(map, request->name).text, err));
+    }
+    return evf_stages_extend(all, request->stages, err);
+}
+
+static evf_status create_chain(evf_recipe *self, const evf_recipe_request *request,
+                               bool keep_points, evf_error *err) {
+    self->traits = (evf_chain_traits){
+        .width = request->width, .height = request->height, .streams = true, .keeps_all = true};
+    if (!request->config && !request->stages)
+        return EVF_OK;
+    evf_stages *all = NULL;
+    EVF_TRY(evf_stages_create(&all, err));
+    evf_status status = list_stages(request, all, err);
+    if (status == EVF_OK && (self->stages_digest = evf_stages_digest(all)))
+        status =
+            evf_chain_create(all, request->width, request->height, keep_points, &self->chain, err);
+    evf_stages_destroy(all);
+    if (self->chain)
+        self->traits = evf_chain_describe(self->chain);
+    return status;
+}
+
+static evf_status describe_tensor(evf_recipe *self, const evf_recipe_request *request,
+                                  const evf_kind *kind, evf_error *err) {
+    evf_tensor_options tensor = request->tensor;
+    if (request->fit.numerator) {
+        tensor.width = request->fit.width;
+        tensor.height = request->fit.height;
+    } else if (!tensor.width && !tensor.height) {
+        tensor.width = self->traits.width;
+        tensor.height = self->traits.height;
+    } else if (self->chain &&
+               (tensor.width != self->traits.width || tensor.height != self->traits.height)) {
+        return evf_fail(err, EVF_INVALID, "the stages lead to %ux%u, and the tensor is %ux%u",
+                        self->traits.width, self->traits.height, tensor.width, tensor.height);
+    }
+    if (!tensor.width || !tensor.height)
+        return evf_fail(err, EVF_INVALID, "the sensor's size is not known; give width and height");
+    self->halves = request->rules.downsample && !kind->takes_rules;
+    EVF_TRY(evf_tensor_spec_init(&self->spec, &tensor, kind->takes_rules ? &request->rules : NULL,
+                                 err));
+    self->shape = self->spec.shape;
+    if (!self->halves)
+        return EVF_OK;
+    self->shape.sides[self->shape.rank - 2] /= 2;
+    self->shape.sides[self->shape.rank - 1] /= 2;
+    self->shape.bytes =
+        self->shape.bytes / tensor.height / tensor.width * (tensor.height / 2) * (tensor.width / 2);
+    return EVF_OK;
+}
+
+static evf_status fill(evf_recipe *self, const evf_recipe_request *request, evf_error *err) {
+    const evf_kind *kind = NULL;
+    if (request->tensor.name)
+        EVF_TRY(evf_kind_find(request->tensor.name, &kind, err));
+    EVF_TRY(create_chain(self, request, kind && kind->takes_points, err));
+    return kind ? describe_tensor(self, request, kind, err) : EVF_OK;
+}
+
+evf_status evf_recipe_init(evf_recipe *recipe, const evf_recipe_request *request, evf_error *err) {
+    static _Atomic uint64_t serials;
+    *recipe = (evf_recipe){.serial = ++serials, .fit = request->fit, .seed = request->seed};
+    const evf_status status = fill(recipe, request, err);
+    if (status == EVF_INVALID && request->name)
+        evf_error_prefix(err, "%s", request->name);
+    if (status != EVF_OK || !recipe->spec.kind)
+        return status;
+    return evf_backend_check(recipe->spec.backend, err);
+}
+
+void evf_recipe_release(evf_recipe *recipe) {
+    evf_chain_destroy(recipe->chain);
+    *recipe = (evf_recipe){0};
+}
+
+static evf_status show_all(evf_recipe *recipe, evf_timeline *timeline, const evf_context *context,
+                           evf_error *err) {
+    evf_stretch rest = {0, timeline->index->count, true, INT64_MIN, INT64_MAX};
+    while (rest.first < rest.stop) {
+        evf_chunk chunk;
+        EVF_TRY(evf_check_interrupt(context, err));
+        EVF_TRY(evf_timeline_next(timeline, &rest, &chunk, err));
+        EVF_TRY(evf_chain_survey(recipe->chain, &chunk.events, err));
+    }
+    return evf_chain_end_survey(recipe->chain, err);
+}
+
+evf_status evf_recipe_survey(evf_recipe *recipe, const evf_index *index, const evf_context *context,
+                             evf_error *err) {
+    if (!recipe->traits.needs_survey)
+        return EVF_OK;
+    evf_timeline *timeline = NULL;
+    EVF_TRY(evf_timeline_create(index, &timeline, err));
+    const evf_status status = show_all(recipe, timeline, context, err);
+    evf_timeline_destroy(timeline);
+    recipe->traits = evf_chain_describe(recipe->chain);
+    recipe->traits.needs_survey = status != EVF_OK;
+    return status;
+}
+
+evf_oddity_scene evf_recipe_scene(const evf_recipe *recipe, const char *name, int64_t window_us) {
+    return (evf_oddity_scene){name, recipe->traits.width, recipe->traits.height, window_us};
+}

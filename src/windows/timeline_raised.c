@@ -1,0 +1,307 @@
+#include "windows/timeline_raised.h"
+
+#include <stdlib.h>
+
+#include "core/search.h"
+#include "core/util.h"
+#include "windows/buffer.h"
+#include "windows/slots.h"
+
+enum {
+    /* 16 MiB: a window of 40 M events a second. A longer one decodes a block again for each bin. */
+    MAX_HELD = 32,
+    /* A window's two ends, and a block between them. */
+    SPARE_BLOCKS = 3,
+    /* Events that are decoded and counted together, within the first-level cache. */
+    VIEW_EVENTS = 4096
+};
+
+typedef struct {
+    evf_timeline base;
+    evf_row_cursor *cursor;
+    size_t known;         /* The blocks whose `latest` is set. */
+    evf_time_block *held; /* The leader's decoded blocks, oldest first. */
+    size_t held_count;
+    evf_slots slots;
+    evf_time_block *spares[SPARE_BLOCKS];
+    uint16_t x[VIEW_EVENTS];
+    uint16_t y[VIEW_EVENTS];
+    int8_t p[VIEW_EVENTS];
+    int64_t t[VIEW_EVENTS];
+} raised_timeline;
+
+static void repair(evf_time_block *block) {
+    int64_t *t = block->t;
+    block->raised = block->largest_raise = 0;
+    block->t_min = block->count ? t[0] : INT64_MAX;
+    for (size_t i = 0; (i += evf_first_descent(t + i, block->count - i)) < block->count;) {
+        if (block->raised == 0)
+            memset(block->raised_bits, 0, evf_divide_up(block->count, 64) * sizeof(uint64_t));
+        for (; i < block->count && t[i] < t[i - 1]; i++) {
+            block->t_min = EVF_MIN(block->t_min, t[i]);
+            block->largest_raise =
+                EVF_MAX(block->largest_raise, (uint64_t)t[i - 1] - (uint64_t)t[i]);
+            block->raised_bits[i / 64] |= (uint64_t)1 << i % 64;
+            block->raised++;
+            t[i] = t[i - 1];
+        }
+    }
+}
+
+evf_status evf_time_block_load(evf_time_block **block, evf_timeline *timeline, size_t index,
+                               evf_error *err) {
+    const evf_block_table *table = timeline->index->table;
+    evf_row_cursor *cursor = ((raised_timeline *)timeline)->cursor;
+    if (!*block && !(*block = calloc(1, sizeof **block)))
+        return evf_fail_memory(err);
+    evf_time_block *b = *block;
+    const size_t count = table->blocks[index].count;
+    if (!b->t || count > b->capacity) {
+        free(b->t);
+        b->t = NULL;
+        b->capacity = count + count / 8;
+        EVF_TRY(
+            evf_allocate(b->capacity + b->capacity / 64 + 1, sizeof *b->t, (void **)&b->t, err));
+        b->raised_bits = (uint64_t *)b->t + b->capacity;
+    }
+    b->next = NULL;
+    b->index = index;
+    b->count = count;
+    EVF_TRY(evf_row_cursor_read(cursor, table->blocks[index].first_event,
+                                &(evf_events){.t = b->t, .count = count}, err));
+    repair(b);
+    return EVF_OK;
+}
+
+void evf_time_blocks_free(evf_time_block *blocks) {
+    while (blocks) {
+        evf_time_block *next = blocks->next;
+        free(blocks->t);
+        free(blocks);
+        blocks = next;
+    }
+}
+
+static int64_t latest_before(const evf_index *index, size_t block) {
+    return block > 0 ? index->latest[block - 1] : INT64_MIN;
+}
+
+static uint64_t events_before(const evf_index *index, size_t block) {
+    const evf_block_table *table = index->table;
+    return block < table->count ? table->blocks[block].first_event : table->event_count;
+}
+
+static void note_raise(evf_oddities *oddities, int64_t from, int64_t to) {
+    if (from < to && (uint64_t)to - (uint64_t)from > oddities->largest_retiming_us)
+        oddities->largest_retiming_us = (uint64_t)to - (uint64_t)from;
+}
+
+evf_status evf_index_raised(evf_index *index, evf_error *err) {
+    const evf_block_table *table = index->table;
+    EVF_TRY(evf_allocate(table->count, sizeof *index->latest, (void **)&index->latest, err));
+    if (!(index->reviewed = calloc(table->count + 1, sizeof *index->reviewed)))
+        return evf_fail_memory(err);
+    for (size_t i = 0; i < table->count; i++) {
+        const evf_block *block = &table->blocks[i];
+        const int64_t before = latest_before(index, i);
+        index->latest[i] = EVF_MAX(before, block->t_max);
+        /* After a spike, no window may ever come to these blocks. */
+        if (block->count > 0 && block->t_max < before) {
+            index->oddities.retimed += block->count;
+            note_raise(&index->oddities, block->t_min, before);
+            index->reviewed[i] = true;
+        }
+    }
+    return EVF_OK;
+}
+
+evf_status evf_index_open_unscanned(const evf_reader *reader, const evf_block_table *table,
+                                    uint32_t fold_width, evf_index **index, evf_error *err) {
+    if (!(*index = malloc(sizeof **index)))
+        return evf_fail_memory(err);
+    **index = (evf_index){.rule = EVF_RUNNING_MAXIMUM,
+                          .count = table->event_count,
+                          .name = evf_reader_source(reader)->file.path,
+                          .reader = reader,
+                          .table = table,
+                          .fold_width = fold_width};
+    const evf_status status =
+        evf_allocate(table->count, sizeof(int64_t), (void **)&(*index)->latest, err);
+    if (status != EVF_OK) {
+        evf_index_close(*index);
+        *index = NULL;
+    }
+    return status;
+}
+
+/* Of the block's first `count` events, those that its own repair raised. */
+static uint64_t raised_among(const evf_time_block *block, size_t count) {
+    if (block->raised == 0 || count == block->count)
+        return block->raised;
+    uint64_t raised = 0;
+    for (size_t word = 0; word < count / 64; word++)
+        raised += (uint64_t)__builtin_popcountll(block->raised_bits[word]);
+    const uint64_t rest = block->raised_bits[count / 64] & (((uint64_t)1 << count % 64) - 1);
+    return raised + (uint64_t)__builtin_popcountll(rest);
+}
+
+static void count_retimed(evf_timeline *timeline, const evf_time_block *block) {
+    evf_oddities *oddities = &timeline->oddities;
+    const int64_t before = latest_before(timeline->index, block->index);
+    const size_t behind = evf_count_below(block->t, block->count, before);
+    oddities->retimed += behind + block->raised - raised_among(block, behind);
+    oddities->largest_retiming_us = EVF_MAX(oddities->largest_retiming_us, block->largest_raise);
+    note_raise(oddities, block->t_min, before);
+}
+
+void evf_timeline_lead(evf_timeline *timeline) {
+    ((raised_timeline *)timeline)->known = 0;
+}
+
+void evf_timeline_append(evf_timeline *leader, evf_time_block *block) {
+    raised_timeline *self = (raised_timeline *)leader;
+    count_retimed(leader, block);
+    const int64_t before = latest_before(leader->index, self->known);
+    leader->index->latest[self->known++] =
+        block->count > 0 ? EVF_MAX(before, block->t[block->count - 1]) : before;
+    evf_time_block **tail = &self->held;
+    while (*tail)
+        tail = &(*tail)->next;
+    *tail = block;
+    block->next = NULL;
+    self->held_count++;
+}
+
+bool evf_timeline_covers(const evf_timeline *leader, int64_t last) {
+    const size_t known = ((const raised_timeline *)leader)->known;
+    return known == leader->index->table->count || latest_before(leader->index, known) > last;
+}
+
+evf_time_block *evf_timeline_retire(evf_timeline *leader, const evf_bounds *next) {
+    raised_timeline *self = (raised_timeline *)leader;
+    const evf_index *index = leader->index;
+    evf_time_block *oldest = self->held;
+    if (!oldest)
+        return NULL;
+    bool needed = next && index->latest[oldest->index] >= next->span.first;
+    if (needed && next->last_events) {
+        const size_t reached = evf_count_up_to(index->latest, self->known, next->span.last);
+        needed = events_before(index, oldest->index + 1) + next->last_events >
+                 events_before(index, reached);
+    }
+    if (needed && self->held_count <= MAX_HELD)
+        return NULL;
+    self->held = oldest->next;
+    self->held_count--;
+    oldest->next = NULL;
+    return oldest;
+}
+
+static evf_status times_of(raised_timeline *self, size_t index, bool keep,
+                           const evf_time_block **found, evf_error *err) {
+    for (*found = self->held; *found; *found = (*found)->next)
+        if ((*found)->index == index)
+            return EVF_OK;
+    size_t slot = 0;
+    if (!evf_slots_find(&self->slots, index, keep, &slot)) {
+        EVF_TRY(evf_time_block_load(&self->spares[slot], &self->base, index, err));
+        evf_slots_fill(&self->slots, slot, index);
+        atomic_bool *reviewed = self->base.index->reviewed;
+        if (reviewed && !atomic_exchange(&reviewed[index], true))
+            count_retimed(&self->base, self->spares[slot]);
+    }
+    *found = self->spares[slot];
+    return EVF_OK;
+}
+
+static evf_status position_of(evf_timeline *timeline, int64_t limit, uint64_t *position,
+                              evf_error *err) {
+    raised_timeline *self = (raised_timeline *)timeline;
+    const size_t index = evf_count_below(timeline->index->latest, self->known, limit);
+    *position = events_before(timeline->index, index);
+    if (index == self->known)
+        return EVF_OK;
+    const evf_time_block *block = NULL;
+    EVF_TRY(times_of(self, index, false, &block, err));
+    *position += evf_count_below(block->t, block->count, limit);
+    return EVF_OK;
+}
+
+static size_t block_at(const raised_timeline *self, uint64_t position) {
+    size_t low = 0;
+    for (size_t high = self->known; low + 1 < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (events_before(self->base.index, middle) <= position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static evf_status time_at(evf_timeline *timeline, uint64_t position, int64_t *t, evf_error *err) {
+    raised_timeline *self = (raised_timeline *)timeline;
+    const size_t index = block_at(self, position);
+    const evf_time_block *block = NULL;
+    EVF_TRY(times_of(self, index, true, &block, err));
+    *t = EVF_MAX(latest_before(timeline->index, index),
+                 block->t[position - events_before(timeline->index, index)]);
+    return EVF_OK;
+}
+
+static evf_status view(evf_timeline *timeline, const evf_stretch *stretch, evf_chunk *chunk,
+                       evf_error *err) {
+    raised_timeline *self = (raised_timeline *)timeline;
+    /* Aligned views fall within the file's chunks. */
+    const uint64_t stop = EVF_MIN(stretch->stop, (stretch->first / VIEW_EVENTS + 1) * VIEW_EVENTS);
+    evf_events *events = &chunk->events;
+    *events = (evf_events){stretch->needs_times ? self->t : NULL, self->x, self->y, self->p,
+                           (size_t)(stop - stretch->first)};
+    EVF_TRY(evf_row_cursor_read(self->cursor, stretch->first, events, err));
+    if (!stretch->needs_times)
+        return EVF_OK;
+    evf_raise_times(events->t, events->count, stretch->earliest, NULL);
+    if (events->t[events->count - 1] > stretch->latest)
+        return evf_fail(err, EVF_CORRUPT, "%s: its times changed while it was being read",
+                        timeline->index->name);
+    return EVF_OK;
+}
+
+static evf_status review(evf_timeline *timeline, uint64_t first, uint64_t stop, evf_error *err) {
+    raised_timeline *self = (raised_timeline *)timeline;
+    atomic_bool *reviewed = timeline->index->reviewed;
+    if (!reviewed || first == stop)
+        return EVF_OK;
+    const evf_time_block *block = NULL;
+    for (size_t i = block_at(self, first), last = block_at(self, stop - 1); i <= last; i++)
+        if (!reviewed[i])
+            EVF_TRY(times_of(self, i, false, &block, err));
+    return EVF_OK;
+}
+
+static void destroy(evf_timeline *timeline) {
+    raised_timeline *self = (raised_timeline *)timeline;
+    evf_time_blocks_free(self->held);
+    for (size_t i = 0; i < SPARE_BLOCKS; i++)
+        evf_time_blocks_free(self->spares[i]);
+    evf_row_cursor_destroy(self->cursor);
+    evf_free(self);
+}
+
+evf_status evf_raised_timeline_create(const evf_index *index, evf_timeline **timeline,
+                                      evf_error *err) {
+    static const evf_timeline_ops ops = {position_of, time_at, view, review, destroy};
+    raised_timeline *self = NULL;
+    EVF_TRY(evf_allocate(1, sizeof *self, (void **)&self, err));
+    memset(self, 0, offsetof(raised_timeline, x));
+    self->base.ops = &ops;
+    self->known = index->table->count;
+    self->slots.count = SPARE_BLOCKS;
+    const evf_status status =
+        evf_row_cursor_create(index->reader, index->table, index->fold_width, &self->cursor, err);
+    if (status == EVF_OK)
+        *timeline = &self->base;
+    else
+        destroy(&self->base);
+    return status;
+}
