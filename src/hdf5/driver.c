@@ -29,6 +29,8 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     driver_file *file = opening ? calloc(1, sizeof *file) : NULL;
     if (file)
         file->channel = opening;
+    else if (opening)
+        opening->os_error = ENOMEM;
     return (H5FD_t *)file;
 }
 

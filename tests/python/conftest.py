@@ -26,8 +26,9 @@ def cli(program):
     """Run the program, check its exit status, and return the completed process."""
 
     def run(*arguments, status=0, **options):
+        command = [program, *map(str, arguments)]
         done = subprocess.run(
-            [program, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+            command, capture_output=True, encoding="utf-8", check=False, **options
         )
         assert done.returncode == status, done.stderr
         return done
@@ -39,3 +40,9 @@ def cli(program):
 def private_cache(tmp_path_factory):
     """Keep cached block tables out of the user's own cache."""
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.name == "nt":
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("posix")])
+        items[:] = [item for item in items if not item.get_closest_marker("posix")]

@@ -62,6 +62,13 @@ def run_python(code, *arguments, python=sys.executable, **options):
     return done
 
 
+def set_limit(name, value):
+    """For a child's `preexec_fn`. Windows has no such module."""
+    import resource
+
+    resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (value, value))
+
+
 def examples_of(text):
     """A page's ```python blocks as one program, in which each line keeps its number."""
     program = ""

@@ -120,6 +120,8 @@ def kill_in_mid_sequence(workers, staging, run):
     return None
 
 
+@pytest.mark.posix
+@pytest.mark.peers
 def test_dask_with_a_worker_killed_in_mid_sequence(source, local_tree, tmp_path, dask_cluster):
     client, workers = dask_cluster
     calm = tmp_path / "calm"

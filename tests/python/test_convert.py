@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-import resource
 import signal
 import subprocess
 import time
 
 import numpy as np
 import pytest
+
+from package_support import set_limit
 
 DTYPE = [("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "i1")]
 WRITERS = ["evt2", "evt3", "dat", "hdf5", "hdf5-ecf", "text", "csv", "npy"]
@@ -78,6 +79,7 @@ def test_real_recordings_match(recordings, decode, threads):
             assert hashlib.sha256(events[name].tobytes()).hexdigest() == digest, (path, name)
 
 
+@pytest.mark.posix
 def test_info_on_real_recordings_under_any_name(recordings, info, tmp_path):
     keys = {"first_t": "first_t_us", "last_t": "last_t_us"}
     for i, (path, entry) in enumerate(recordings.items()):
@@ -130,13 +132,14 @@ def test_round_trip_of_no_events(cli, info, source, tmp_path, name):
     assert (found["events"], found["first_t_us"]) == (0, None)
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(cli, source, tmp_path, name):
     old = tmp_path / "old"
     old.write_text("precious")
 
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        set_limit("FSIZE", 20_000)
 
     done = cli("convert", source, old, "--format", name, *SENSOR, status=1, preexec_fn=limit_files)
     assert str(old) in done.stderr
@@ -172,6 +175,7 @@ def test_a_unix_clock_is_refused_with_the_way_out(cli, decode, tmp_path, name):
     assert np.array_equal(decode(tmp_path / "out"), events)
 
 
+@pytest.mark.posix
 def test_ctrl_c_leaves_nothing(program, tmp_path):
     with open(tmp_path / "long.dat", "wb") as file:
         file.truncate(1 << 32)
@@ -183,6 +187,7 @@ def test_ctrl_c_leaves_nothing(program, tmp_path):
     assert os.listdir(tmp_path) == ["long.dat"]
 
 
+@pytest.mark.posix
 def test_a_file_converts_onto_itself_through_a_link(cli, source, tmp_path):
     events = load(source)
     source.chmod(0o600)
@@ -260,6 +265,7 @@ def npy_header(shape):
     return b"\x93NUMPY\x01\x00\x76\x00" + text.encode()
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize(
     "content",
     [
@@ -273,7 +279,7 @@ def npy_header(shape):
 )
 def test_absurd_sizes_are_refused_under_a_memory_cap(cli, tmp_path, content):
     def cap_memory():
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+        set_limit("AS", 1 << 30)
 
     (tmp_path / "absurd").write_bytes(content)
     error = cli("info", tmp_path / "absurd", status=1, preexec_fn=cap_memory, timeout=20).stderr

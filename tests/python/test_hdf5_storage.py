@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import shutil
 import signal
 import threading
@@ -14,6 +13,7 @@ import pytest
 
 import evflux
 from containers import assert_equal, assert_reads, make_events, write_columns
+from package_support import set_limit
 
 EVENTS = make_events(70_001)
 GZIP = {"compression": "gzip", "compression_opts": 1}
@@ -172,6 +172,7 @@ def test_truncated_file_is_refused_without_noise(path, cli):
     assert message.count("\n") == 1
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("chunks", [None, (1,), (1 << 24,)])
 def test_absurd_size(path, cli, chunks):
     with h5py.File(path, "w") as file:
@@ -179,7 +180,7 @@ def test_absurd_size(path, cli, chunks):
             file.create_dataset(name, (1 << 40,), "u2", chunks=chunks)
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+        set_limit("AS", 1 << 30)
 
     assert "too large" in cli("info", path, status=1, preexec_fn=cap).stderr
 
@@ -218,6 +219,7 @@ def test_no_file_lock_is_taken_or_needed(path):
         assert_equal(evflux.read(path), EVENTS)
 
 
+@pytest.mark.posix
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_fork_during_reads(path):
     """This index needs libhdf5's mutex, and chunks this large the shared cache."""

@@ -1,6 +1,5 @@
 """Our HDF5 files, as h5py and Prophesee's own files see them."""
 
-import resource
 import signal
 
 import h5py
@@ -10,6 +9,7 @@ import pytest
 
 import evflux
 from containers import PROPHESEE, as_records, assert_reads, make_events, write_columns
+from package_support import set_limit
 
 
 def write(path, events, step=1 << 30, **options):
@@ -122,6 +122,7 @@ def test_ecf_chunks_that_are_padded_unfiltered_or_corrupt(tmp_path):
             evflux.read(path)
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("limit", [0, 3000, 100_000])
 @pytest.mark.parametrize("format", ["hdf5", "hdf5-ecf", "npy"])
 def test_failed_write_is_one_clean_error(tmp_path, cli, format, limit):
@@ -131,7 +132,7 @@ def test_failed_write_is_one_clean_error(tmp_path, cli, format, limit):
 
     def cap():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+        set_limit("FSIZE", limit)
 
     done = cli("convert", source, target, "--format", format, status=1, preexec_fn=cap)
     assert done.stderr.endswith(f"{target}: cannot write: File too large\n")

@@ -95,7 +95,7 @@ def test_a_wrong_grid(recording, tmp_path, grid):
         process_sequence(recording, tmp_path, "gen1", 240, 304, grid, False)
 
 
-@pytest.mark.parametrize("backend", ["cpu", "polars"])
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("polars", marks=pytest.mark.peers)])
 def test_a_failure_is_raised_after_the_rest_has_finished(tmp_path, backend):
     source, target = tmp_path / "input", tmp_path / "output"
     broken = write_gen1_sequence(source / "train", "broken", events=50_000)

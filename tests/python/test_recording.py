@@ -120,7 +120,7 @@ def test_a_pickle_carries_the_block_table_while_the_file_is_the_same(tmp_path):
 
 def test_errors_are_ours_and_the_built_ins_and_pickle(path, tmp_path):
     (tmp_path / "picture.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
-    odd_name = os.fsdecode(b"caf\xe9.raw")
+    odd_name = "caf\udce9.raw"
     for call, built_in, text in [
         (lambda: evflux.read(tmp_path / odd_name), FileNotFoundError, "caf"),
         (lambda: evflux.read(tmp_path), OSError, tmp_path.name),

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import signal
 import subprocess
 
@@ -10,6 +9,8 @@ import h5py
 import hdf5plugin  # noqa: F401
 import numpy as np
 import pytest
+
+from package_support import set_limit
 
 WIDTH, HEIGHT, SIDE = 320, 240, 40
 EMPTY, FAINT = (11, 13, 19), (140, 148, 164)
@@ -220,6 +221,7 @@ def test_videos_play_in_real_time(cli, scene, tmp_path, extension):
     assert np.abs(frames[3, y // 2 + 10, x // 2 + 14] - ON[1]).max() < 50
 
 
+@pytest.mark.posix
 def test_video_without_a_working_ffmpeg_keeps_the_old_file(cli, scene, tmp_path):
     out, programs = tmp_path / "out.mp4", tmp_path / "bin"
     out.write_text("old")
@@ -239,15 +241,17 @@ def test_video_without_a_working_ffmpeg_keeps_the_old_file(cli, scene, tmp_path)
     assert leftovers(tmp_path) == ["out.mp4"]
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("name", ["out.png", "out.mp4"])
 def test_a_full_disk_leaves_nothing(cli, scene, tmp_path, name):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        set_limit("FSIZE", 1000)
 
     assert name in cli("render", scene, tmp_path / name, preexec_fn=limit, status=1).stderr
     assert leftovers(tmp_path) == []
 
 
+@pytest.mark.posix
 def test_an_interruption_leaves_nothing(program, scene, tmp_path):
     programs = tmp_path / "bin"
     programs.mkdir()

@@ -47,6 +47,7 @@ def test_imports_are_lazy(paths):
     )
 
 
+@pytest.mark.posix
 def test_the_extension_exports_only_its_entry_point():
     from evflux import _native
 
@@ -119,7 +120,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=pytest.mark.posix), "spawn"])
 def test_workers_after_the_parent_has_used_it(paths, tmp_path, method):
     (tmp_path / "workers.py").write_text(WORKERS)
     subprocess.run(
@@ -127,6 +128,7 @@ def test_workers_after_the_parent_has_used_it(paths, tmp_path, method):
     )
 
 
+@pytest.mark.posix
 def test_ctrl_c_stops_a_long_call_that_has_released_the_gil(paths):
     """Unless it is stopped, the call below counts 30 billion events."""
     run_python(

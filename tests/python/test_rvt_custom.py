@@ -1,6 +1,7 @@
 """One's own recordings and labels."""
 
 import json
+import shutil
 
 import h5py
 import numpy as np
@@ -20,7 +21,7 @@ def test_every_format_gives_one_tree(cli, tmp_path):
     for kind, file in [("evt3", "a_td.raw"), ("dat", "a_td.dat"), ("evt2", "a.bytes")]:
         split = tmp_path / kind / "val"
         split.mkdir(parents=True)
-        (split / "a_bbox.npy").symlink_to(tmp_path / "h5/val/a_bbox.npy")
+        shutil.copy(tmp_path / "h5/val/a_bbox.npy", split)
         cli("convert", tmp_path / "h5/val/a_td.h5", split / file, "--format", kind,
             "--width", 304, "--height", 240)  # fmt: skip
         for dataset in ("gen1", "custom"):

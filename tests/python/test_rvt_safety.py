@@ -1,7 +1,7 @@
 """Whatever happens to a run, a split folder holds finished sequences only."""
 
 import json
-import resource
+import os
 import shutil
 import signal
 import subprocess
@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import rvt_model as model
+from package_support import set_limit
 
 NAMES = [f"s{i}" for i in range(6)]
 
@@ -63,12 +64,15 @@ def test_bad_files_fail_alone(cli, source, reference, tmp_path):
     cli("verify", tmp_path / "out/val/s5", reference / "val/s5")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [pytest.param("interrupt", marks=pytest.mark.posix), "kill"])
 def test_a_stopped_run_resumes(cli, program, source, reference, tmp_path, stop):
     process = start(program, source, tmp_path)
     while process.poll() is None and not any(tmp_path.glob("val/*")):
         time.sleep(0.001)
-    process.send_signal(stop)
+    if stop == "kill":
+        process.kill()
+    else:
+        process.send_signal(signal.SIGINT)
     process.wait()
     finished = {path: path.stat().st_ino for path in tmp_path.glob("val/*")}
     assert finished
@@ -79,9 +83,10 @@ def test_a_stopped_run_resumes(cli, program, source, reference, tmp_path, stop):
     assert not (tmp_path / ".evflux").exists()
 
 
+@pytest.mark.posix
 def test_a_failed_write_leaves_nothing(cli, source, reference, tmp_path):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        set_limit("FSIZE", 50_000)
 
     done = run(cli, source, tmp_path, status=1, preexec_fn=limit)
     assert done.stderr.count("evflux: error") == len(NAMES)
@@ -145,6 +150,7 @@ def test_shared_labels_are_protected(cli, small, tmp_path):
     assert "leave no labels" in run(cli, small, out, "--class-map", "5:0", status=1).stderr
 
 
+@pytest.mark.posix
 def test_a_split_on_another_file_system(cli, small, tmp_path):
     other = Path("/dev/shm")
     with tempfile.TemporaryDirectory(dir=other if other.is_dir() else None) as elsewhere:
@@ -178,7 +184,7 @@ def test_verify_names_the_fault(cli, small, tmp_path):
 
 
 def test_odd_names_stay_text_in_json(cli, tmp_path):
-    name = 'a "b"\\\n%s é'
+    name = "a 'b' %s é 事件" if os.name == "nt" else 'a "b"\\\n%s é'
     model.write_gen1(tmp_path / "in/val", name)
     report = json.loads(run(cli, tmp_path / "in", tmp_path / "out", "--json").stdout)
     assert report["sequences"][0]["name"] == name

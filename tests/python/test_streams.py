@@ -166,6 +166,7 @@ def late_copy(events):
     return copy
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize("name", ["evt3_gen41_hd.raw", "evt3_gen31_vga.raw"])
 @pytest.mark.parametrize("encoding", ["evt2", "evt3", "dat"])
 def test_other_readers_open_our_files(test_data, tmp_path, name, encoding):
@@ -186,6 +187,7 @@ def test_other_readers_open_our_files(test_data, tmp_path, name, encoding):
     assert np.array_equal(columns["p"] > 0, events["p"] > 0)
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize("start", [4094 * 4096, 20_000_000])
 def test_faery_reads_a_late_start_in_evt3(tmp_path, start):
     faery = pytest.importorskip("faery")
@@ -205,6 +207,7 @@ def test_real_triggers_and_steps_back_survive_conversion(test_data, tmp_path, cl
     assert len(after.triggers) == 36
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize(
     ("name", "options"),
     [

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import evflux
 import evflux.rvt
-from package_support import assert_same, random_records, run_python, write_dat
+from package_support import assert_same, random_records, run_python, set_limit, write_dat
 
 RECORDS = random_records(1000)
 STOPS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGPIPE", "SIGALRM", "SIGUSR1", "SIGXCPU"]
@@ -36,9 +37,7 @@ def start_converting(folder, command, **options):
 
 
 def default_signals():
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    set_limit("CORE", 0)
     for name in STOPS:
         signal.signal(getattr(signal, name), signal.SIG_DFL)
 
@@ -51,6 +50,49 @@ def test_a_signal_ends_the_program_after_it_has_cleaned_up(program, tmp_path, na
         process.send_signal(getattr(signal, name))
     assert process.returncode == -getattr(signal, name)
     assert os.listdir(tmp_path) == ["long.dat"]
+
+
+# It has a console or a session of its own, all of whose programs get the key press.
+PRESS_CTRL_C = """
+import glob, os, signal, subprocess, sys, time
+signal.signal(signal.SIGINT, lambda *_: None)
+if os.name == "nt":
+    import ctypes
+    ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # Ignoring it is inherited.
+child = subprocess.Popen([sys.argv[1], "convert", "long.dat", "out.txt"], stderr=sys.stderr)
+while not glob.glob(".evflux-*") and child.poll() is None:
+    time.sleep(0.002)
+os.kill(0, getattr(signal, "CTRL_C_EVENT", signal.SIGINT))
+try:
+    print(child.wait(30))
+finally:
+    child.kill()
+"""
+
+
+def test_ctrl_c_at_a_console(program, tmp_path):
+    with open(tmp_path / "long.dat", "wb") as file:
+        file.truncate(1 << 30)
+    apart = {"creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0), "start_new_session": True}
+    done = run_python(PRESS_CTRL_C, program, cwd=tmp_path, **apart)
+    assert int(done.stdout) == (0xC000013A if os.name == "nt" else -signal.SIGINT)
+    assert "interrupted" in done.stderr
+    assert os.listdir(tmp_path) == ["long.dat"]
+
+
+def test_long_paths_of_any_letters(cli, tmp_path):
+    folder = tmp_path.joinpath(*["事件 é 📷" * 5] * 10)
+    # Unlike evflux, Python needs a prefix for such a path on Windows.
+    plain = Path(("\\\\?\\" if os.name == "nt" else "") + str(folder))
+    plain.mkdir(parents=True)
+    write_dat(plain / "ü.dat", RECORDS)
+    cli("convert", folder / "ü.dat", folder / "ж.h5")
+    cli("convert", folder / "ж.h5", folder / "ж.h5")
+    assert_same(evflux.read(folder / "ж.h5"), RECORDS)
+    assert sorted(os.listdir(plain)) == ["ü.dat", "ж.h5"]
+    cli("rvt", folder / "ж.h5", folder / "out", "-ds", "custom")
+    cli("verify", folder / "out")
+    assert str(folder / "none") in cli("info", folder / "none", status=1).stderr
 
 
 @pytest.mark.posix

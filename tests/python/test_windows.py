@@ -64,7 +64,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=pytest.mark.posix), "spawn"])
 def test_in_workers(test_data, tmp_path, method):
     cases = reference_cases(test_data, "gen1", next(iter(CONFIGURATIONS)))
     case = next(case for case in cases if "dirty" in case[0].name)

@@ -27,7 +27,7 @@ int evf_widen_path(const char *path, evf_wide *wide) {
     };
     const int cause = path[0] ? evf_widen(path, wide) : ENOENT;
     if (cause)
-        return cause;
+        return cause == EILSEQ ? ENOENT : cause;
     /* The prefix turns off the handling of "/" and "..", so that comes first. */
     evf_wide full;
     const DWORD room = EVF_COUNT_OF(full.text) - PREFIX_ROOM;
