@@ -93,7 +93,7 @@ function(evflux_export_only target pattern)
   if(NOT WIN32 AND NOT APPLE)
     set(script ${PROJECT_BINARY_DIR}/generated/${target}.map)
     file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${pattern}; local: *; };\n")
-    target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+    target_link_options(${target} PRIVATE LINKER:--version-script,${script})
   endif()
 endfunction()
 

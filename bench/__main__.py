@@ -58,6 +58,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--n-events", type=positive, metavar="N", help=f"how many to take ({USUAL_EVENTS:,})")
     add("--recordings", metavar="FILE", nargs="+", default=[], help="EVT2 or EVT3, to stream")
     add("--nmnist", metavar="FILE", help="an N-MNIST sample")
+    add("--other-program", metavar="FILE", help="another build of evflux, such as a wheel's")
     add("--rvt", metavar="DIR", help="a checkout of RVT")
     add("--rvt-python", metavar="FILE", help="a Python with RVT's packages")
 
@@ -90,7 +91,7 @@ def matches(patterns: list[str], name: str) -> bool:
 
 def choose_jobs(options: argparse.Namespace, scratch: Path) -> dict[str, Callable[[], Job]]:
     scale = QUICK_SCALE if options.quick else 1
-    files = ("data", "orig_root", "ref_root", "raw", "nmnist", "rvt", "rvt_python")
+    files = ("data", "orig_root", "ref_root", "raw", "nmnist", "rvt", "rvt_python", "other_program")
     inputs = Inputs(
         program=options.program,
         store=options.out.resolve() / "inputs",

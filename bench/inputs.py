@@ -104,6 +104,7 @@ class Inputs:
     augment: Path | None = None
     rvt: Path | None = None
     rvt_python: Path | None = None
+    other_program: Path | None = None
 
     def stored(self, name: str, key: object, make: Callable[[Path], object]) -> Path:
         """A folder that `make` has filled, once for each `key` and version of the makers."""

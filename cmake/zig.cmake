@@ -3,12 +3,12 @@
 #   cmake --toolchain cmake/zig.cmake -DZIG_TARGET=x86_64-windows-gnu -DEVFLUX_LIBRARIES=bundled
 #
 # ZIG_TARGET is x86_64-windows-gnu, aarch64-macos.11.0, or x86_64- or aarch64-linux-gnu.2.17. ZIG
-# names the program, in CMake or in the environment, unless it is on the PATH.
+# names the program, in CMake or in the environment, unless it is on the PATH or pip brought it.
 if(NOT ZIG AND DEFINED ENV{ZIG})
   file(TO_CMAKE_PATH "$ENV{ZIG}" ZIG)
   set(ZIG ${ZIG} CACHE FILEPATH "The zig program" FORCE)
 endif()
-find_program(ZIG zig REQUIRED)
+find_program(ZIG zig PATH_SUFFIXES ziglang REQUIRED)
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ZIG ZIG_TARGET)
 
 if(NOT ZIG_TARGET MATCHES "^(x86_64|aarch64)-(linux|windows|macos)")
@@ -44,8 +44,9 @@ function(zig_tool variable command)
   set(${variable} ${script} CACHE FILEPATH "")
 endfunction()
 
-# Unlike clang, zig keeps debug information and frame pointers unless it is told otherwise.
-zig_tool(CMAKE_C_COMPILER cc -target ${ZIG_TARGET} -g0 -fomit-frame-pointer)
+# Unlike clang, zig keeps debug information and frame pointers unless it is told otherwise. With
+# symbols, its linker for Windows also keeps all unused code.
+zig_tool(CMAKE_C_COMPILER cc -target ${ZIG_TARGET} -g0 -s -fomit-frame-pointer)
 zig_tool(CMAKE_ASM_COMPILER cc)
 zig_tool(CMAKE_AR ar)
 zig_tool(CMAKE_RANLIB ranlib)

@@ -48,6 +48,8 @@ else()
 endif()
 if(WIN32)
   set_target_properties(evflux_python PROPERTIES SUFFIX .pyd)
+  # Some versions of pyconfig.h work this out for Microsoft's compiler alone.
+  target_compile_definitions(evflux_python PRIVATE MS_WIN64=)
   target_link_libraries(evflux_python PRIVATE ${Python_INCLUDE_DIRS}/../libs/${windows_library})
 elseif(module_abi)
   set_target_properties(evflux_python PROPERTIES SUFFIX .${module_abi}.so)

@@ -259,6 +259,9 @@ def backend_rows(inputs: Inputs, workload: Workload, grids: Path) -> list[Row]:
 def preprocessing(inputs: Inputs, name: str) -> Job:
     workload, grids = inputs.workload(name), evflux_tree(inputs, name)
     rows = [*cpu_rows(inputs, workload), script_row(inputs, name, on_cuda=False)]
+    if inputs.other_program:
+        other = partial(evflux_program, inputs.other_program, workload, "cpu", None)
+        rows.append(Row("evflux-other-1", other, 1))
     if name in ("busy", "dataset"):
         evlib = partial(process_sequences, "evlib", workload, grids, "rust", "auto")
         rows += [

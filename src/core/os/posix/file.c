@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/os/posix/descriptors.h"
@@ -194,8 +195,9 @@ int evf_os_rename(const char *from, const char *to) {
 }
 
 bool evf_os_exchange(const char *a, const char *b) {
-#if defined(RENAME_EXCHANGE)
-    return renameat2(AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE) == 0;
+#if defined(RENAME_EXCHANGE) && defined(SYS_renameat2)
+    /* glibc has had a function for it only since 2.28. */
+    return syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE) == 0;
 #elif defined(RENAME_SWAP)
     return renamex_np(a, b, RENAME_SWAP) == 0;
 #else
