@@ -415,3 +415,28 @@ def test_frames_of_a_file_keep_its_sensor(tmp_path):
         result = evflux.as_events(ours.CenterCrop(None, (9, 8))(frame))
         assert (result.width, result.height) == (9, 8)
         assert_array_equal(result.to_tonic(), tonic.CenterCrop(SIZE, (9, 8))(records))
+
+
+def test_windows_draw_by_seed_and_index_alone(tmp_path):
+    records = sample()
+    events = evflux.Events(*(records[name] for name in "txyp"), width=WIDTH, height=HEIGHT)
+    evflux.save_events(events, tmp_path / "a.raw")
+    stages = [*RANDOM[:2], *RANDOM[3:7], *RANDOM[10:]]
+
+    def read(source, order, transform=stages, **options):
+        windows = evflux.Windows(source, "events", window_ms=10, transform=transform, **options)
+        found = {index: windows[index].to_tonic().tolist() for index in order}
+        return [found[index] for index in sorted(found)]
+
+    expected = read(events, range(8), seed=1)
+    assert read(tmp_path / "a.raw", [5, 0, 7, 5, 2, 1, 6, 4, 3], seed=1, threads=2) == expected
+    assert read(events, range(8), [*stages[:3], evflux.as_events, *stages[3:]], seed=1) == expected
+    assert read(events, range(8), seed=2) != expected
+
+
+def test_windows_find_hot_pixels_in_the_whole_source():
+    records = sample()
+    events = evflux.Events(*(records[name] for name in "txyp"), width=WIDTH, height=HEIGHT)
+    stage = ours.HotPixels(80)
+    windows = evflux.Windows(events, "events", edges_us=[0, 5000, 40_000, 99_000], transform=stage)
+    assert_array_equal(np.concatenate([window.to_tonic() for window in windows]), stage(records))
