@@ -30,7 +30,7 @@ static int demonstrate(const evf_rvt_config *config, const char *folder,
     if (evf_rvt_write_demo(input.text, context, &err) != EVF_OK ||
         evf_rvt_list(config, input.text, output.text, context, &sequences, &count, &err) != EVF_OK)
         return cli_failure(&err);
-    int status = cli_preprocess(config, sequences, count, context, false);
+    int status = cli_run_sequences(evf_rvt_run, config, sequences, count, context, false);
     if (status == CLI_DONE) {
         printf("Input:     %s\nOutput:    %s\n", input.text, output.text);
         status = draw(&sequences[0], folder, context);

@@ -83,7 +83,8 @@ static int run_one(const cli_arguments *arguments, const evf_rvt_config *config,
     if (grid_path && evf_rvt_load_grid(grid_path, &grid, &sequence.grid_size, &err) != EVF_OK)
         return cli_failure(&err);
     sequence.grid = grid;
-    const int status = cli_preprocess(config, &sequence, 1, context, cli_value(arguments, "json"));
+    const int status =
+        cli_run_sequences(evf_rvt_run, config, &sequence, 1, context, cli_value(arguments, "json"));
     evf_free(grid);
     return status;
 }
@@ -96,8 +97,8 @@ static int run_many(const cli_arguments *arguments, const evf_rvt_config *config
     if (evf_rvt_list(config, arguments->operands[0], arguments->operands[1], context, &sequences,
                      &count, &err) != EVF_OK)
         return cli_failure(&err);
-    const int status =
-        cli_preprocess(config, sequences, count, context, cli_value(arguments, "json"));
+    const int status = cli_run_sequences(evf_rvt_run, config, sequences, count, context,
+                                         cli_value(arguments, "json"));
     evf_free(sequences);
     return status;
 }

@@ -49,16 +49,16 @@ static void show_finished(void *user, size_t index, const evf_rvt_report *report
                                                    : "no labels are left, so no output");
 }
 
-int cli_preprocess(const evf_rvt_config *config, const evf_rvt_sequence *sequences, size_t count,
-                   const evf_context *context, bool as_json) {
+int cli_run_sequences(cli_runner runner, const evf_config *config,
+                      const evf_rvt_sequence *sequences, size_t count, const evf_context *context,
+                      bool as_json) {
     evf_error err;
     evf_rvt_report *reports = NULL;
     if (evf_allocate(count, sizeof *reports, (void **)&reports, &err) != EVF_OK)
         return cli_failure(&err);
     display self = {sequences, count, 0, evf_seconds(), 0};
     const evf_rvt_observer observer = {show_progress, show_finished, &self};
-    const evf_status status =
-        evf_rvt_run(config, sequences, count, &observer, context, reports, &err);
+    const evf_status status = runner(config, sequences, count, &observer, context, reports, &err);
     fputs(cli_line_start(), stderr);
 
     const cli_run_result result = {sequences, reports, count,

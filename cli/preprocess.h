@@ -1,12 +1,19 @@
-/* Runs RVT's preprocessing for a person or a script: progress, then a summary. */
+/* Runs sequences for a person or a script: progress, then a summary. */
 #ifndef CLI_PREPROCESS_H
 #define CLI_PREPROCESS_H
 
 #include "cli.h"
 
+/* evf_rvt_run, or its like. */
+typedef evf_status (*cli_runner)(const evf_config *config, const evf_rvt_sequence *sequences,
+                                 size_t count, const evf_rvt_observer *observer,
+                                 const evf_context *context, evf_rvt_report *reports,
+                                 evf_error *err);
+
 /* Returns the exit status. */
-int cli_preprocess(const evf_rvt_config *config, const evf_rvt_sequence *sequences, size_t count,
-                   const evf_context *context, bool as_json);
+int cli_run_sequences(cli_runner runner, const evf_config *config,
+                      const evf_rvt_sequence *sequences, size_t count, const evf_context *context,
+                      bool as_json);
 
 typedef struct {
     const evf_rvt_sequence *sequences;

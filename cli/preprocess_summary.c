@@ -8,8 +8,10 @@ enum {
 
 cli_text cli_sequence_title(const evf_rvt_sequence *sequence) {
     cli_text title;
-    if (sequence->name)
+    if (sequence->name && sequence->split)
         snprintf(title.text, sizeof title.text, "%s/%s", sequence->split, sequence->name);
+    else if (sequence->name)
+        snprintf(title.text, sizeof title.text, "%s", sequence->name);
     else
         snprintf(title.text, sizeof title.text, "%s", sequence->events_path);
     return title;

@@ -11,6 +11,7 @@
 #include "evflux/read.h"
 #include "evflux/render.h"
 #include "evflux/represent.h"
+#include "evflux/run.h"
 #include "evflux/rvt.h"
 #include "evflux/side.h"
 #include "evflux/stack.h"

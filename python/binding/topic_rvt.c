@@ -1,5 +1,6 @@
 /* RVT's preprocessing: configurations, lists of sequences, plans and runs. */
 #include "rvt.h"
+#include "windowing.h"
 
 static PyObject *check(PyObject *module, PyObject *handle) {
     (void)module;
@@ -16,8 +17,11 @@ static PyObject *cell_type(PyObject *module, PyObject *handle) {
     return py_as_config(handle, &config) ? PyLong_FromLong(evf_rvt_config_type(config)) : NULL;
 }
 
-static PyObject *list_sequences(PyObject *module, PyObject *arguments) {
-    (void)module;
+typedef evf_status (*lister)(const evf_config *config, const char *input, const char *target,
+                             const evf_context *context, evf_rvt_sequence **sequences,
+                             size_t *count, evf_error *err);
+
+static PyObject *list_with(lister find, PyObject *arguments) {
     const evf_rvt_config *config = NULL;
     const char *input = NULL;
     const char *target = NULL;
@@ -29,7 +33,7 @@ static PyObject *list_sequences(PyObject *module, PyObject *arguments) {
     py_call call;
     py_call_begin(&call, 0);
     const evf_status status =
-        evf_rvt_list(config, input, target, &call.context, &found, &count, &call.error);
+        find(config, input, target, &call.context, &found, &count, &call.error);
     PyObject *list = py_call_end(&call, status) ? PyList_New((Py_ssize_t)count) : NULL;
     for (size_t i = 0; list && i < count; i++) {
         const evf_rvt_sequence *one = &found[i];
@@ -41,6 +45,16 @@ static PyObject *list_sequences(PyObject *module, PyObject *arguments) {
     }
     evf_free(found);
     return list;
+}
+
+static PyObject *list_sequences(PyObject *module, PyObject *arguments) {
+    (void)module;
+    return list_with(evf_rvt_list, arguments);
+}
+
+static PyObject *list_recordings(PyObject *module, PyObject *arguments) {
+    (void)module;
+    return list_with(evf_tensors_list, arguments);
 }
 
 static PyObject *load_grid(PyObject *module, PyObject *arguments) {
@@ -101,15 +115,17 @@ static void *scratch(size_t count, size_t item_size, PyObject **owner) {
     return *owner ? memory : NULL;
 }
 
-/* Calls `finished` with the index and the report of each sequence as it ends. */
+/* Calls `finished` with the index and the report of each sequence as it ends. With a placement, it
+ * writes tensor files in place of RVT's tree. */
 static PyObject *run(PyObject *module, PyObject *arguments) {
     (void)module;
     const evf_rvt_config *config = NULL;
     PyObject *jobs = NULL;
     watched_call watched;
+    PY_PLACEMENT(placement);
     unsigned threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O!OO&", py_as_config, &config, &PyTuple_Type, &jobs,
-                          &watched.finished, py_as_threads, &threads))
+    if (!PyArg_ParseTuple(arguments, "O&O!OO&|O&", py_as_config, &config, &PyTuple_Type, &jobs,
+                          &watched.finished, py_as_threads, &threads, py_as_placement, &placement))
         return NULL;
     const size_t count = (size_t)PyTuple_Size(jobs);
     PY_REFERENCE(sequence_memory);
@@ -124,6 +140,10 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
     const evf_rvt_observer observer = {.finished = tell_finished, .user = &watched};
     py_call *call = &watched.call;
     py_call_begin(call, threads);
+    if (placement.options.struct_size)
+        return py_end_with_none(call,
+                                evf_tensors_run(config, &placement.options, sequences, count,
+                                                &observer, &call->context, reports, &call->error));
     return py_end_with_none(call, evf_rvt_run(config, sequences, count, &observer, &call->context,
                                               reports, &call->error));
 }
@@ -131,6 +151,7 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
 PyMethodDef py_rvt_methods[] = {{"check", check, METH_O, NULL},
                                 {"cell_type", cell_type, METH_O, NULL},
                                 {"list_sequences", list_sequences, METH_VARARGS, NULL},
+                                {"list_recordings", list_recordings, METH_VARARGS, NULL},
                                 {"load_grid", load_grid, METH_VARARGS, NULL},
                                 {"make_plan", make_plan, METH_VARARGS, NULL},
                                 {"run", run, METH_VARARGS, NULL},

@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from evflux._recording import Recording, detect_format, open, read
     from evflux._save import Writer, save_events, save_events_to_hdf5, save_events_to_text
     from evflux._scan import load_events
+    from evflux._tensor_files import write_tensors
     from evflux._windows import Windows
 
     __version__: str
@@ -93,6 +94,7 @@ __all__ = [
     "save_events_to_text",
     "torch",
     "transforms",
+    "write_tensors",
 ]
 
 _HOMES = {
@@ -105,6 +107,7 @@ _HOMES = {
     "Window": "_live",
     "Windows": "_windows",
     "Writer": "_save",
+    "write_tensors": "_tensor_files",
     "as_events": "_adapter",
     "backends": "_backends",
     "detect_format": "_recording",

@@ -54,6 +54,7 @@ class Recipe:
         transform: _stages.Transform,
         times: Mapping[str, Times],
         options: Mapping[str, Any],
+        keywords: type = WindowOptions,
     ) -> None:
         if not (isinstance(representation, str) or callable(representation)):
             raise ArgumentTypeError(
@@ -75,7 +76,7 @@ class Recipe:
                 self.times[name] = as_times(value, f"{name}_us")
         if self.is_named:
             given["representation"] = representation
-        self.settings = Settings.of(given, WindowOptions)
+        self.settings = Settings.of(given, keywords)
         self.parameters = self.settings.within("Tensor", "Window")
         idle = [name for name in self.settings.within("Tensor") if not self.is_named]
         idle += ["dtype"] * (representation == "events" and self.wanted is not None)

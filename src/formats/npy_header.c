@@ -1,5 +1,6 @@
 #include "formats/npy_header.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -263,6 +264,11 @@ static bool has_ascii_names(const evf_npy_array *array) {
 }
 
 size_t evf_npy_format_header(const evf_npy_array *array, uint8_t bytes[EVF_NPY_MAX_HEADER]) {
+    return evf_npy_format_shaped(array, NULL, 0, bytes);
+}
+
+size_t evf_npy_format_shaped(const evf_npy_array *array, const uint64_t *sides, unsigned rank,
+                             uint8_t bytes[EVF_NPY_MAX_HEADER]) {
     const uint8_t version = has_ascii_names(array) ? 1 : 3;
     const size_t start = MAGIC_BYTES + (version == 1 ? 4 : 6);
     char *end = (char *)bytes + start;
@@ -272,9 +278,13 @@ size_t evf_npy_format_header(const evf_npy_array *array, uint8_t bytes[EVF_NPY_M
     else
         append_type(&end, &array->fields[0]);
     append(&end, ", 'fortran_order': False, 'shape': (");
-    const size_t longest = (size_t)(end - (char *)bytes) + COUNT_DIGITS + sizeof ",), }";
+    const size_t longest =
+        (size_t)(end - (char *)bytes) + (rank + 1) * (COUNT_DIGITS + 2) - 2 + sizeof ",), }";
     const size_t size = evf_divide_up(longest, ALIGNMENT) * ALIGNMENT;
-    append(&end, "%zu,), }", array->count);
+    append(&end, "%zu,", array->count);
+    for (unsigned i = 0; i < rank; i++)
+        append(&end, " %" PRIu64 ",", sides[i]);
+    append(&end, "), }");
     memset(end, ' ', size - (size_t)(end - (char *)bytes));
     bytes[size - 1] = '\n';
 

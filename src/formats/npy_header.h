@@ -40,6 +40,10 @@ const evf_zip_member *evf_npz_find(const evf_zip_member *members, size_t count, 
 /* Returns the size, which does not depend on the array's count. */
 size_t evf_npy_format_header(const evf_npy_array *array, uint8_t bytes[EVF_NPY_MAX_HEADER]);
 
+/* The same for an array whose items each have the shape `sides`. */
+size_t evf_npy_format_shaped(const evf_npy_array *array, const uint64_t *sides, unsigned rank,
+                             uint8_t bytes[EVF_NPY_MAX_HEADER]);
+
 static inline evf_number evf_npy_number(const evf_npy_field *field) {
     return (evf_number){field->kind, field->big_endian, field->size};
 }

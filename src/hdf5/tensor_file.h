@@ -5,6 +5,10 @@
 #include "codec/codecs.h"
 #include "core/number.h"
 
+/* Attributes that say what a file was made from. */
+#define EVF_PARAMETERS_ATTRIBUTE "evflux_parameters"
+#define EVF_SOURCE_ATTRIBUTE "evflux_source"
+
 typedef struct {
     uint64_t windows;
     uint32_t channels;

@@ -18,7 +18,7 @@ struct evf_h5_writer {
     hid_t with_groups; /* Link properties that make the missing groups. */
     unsigned dataset_count;
     hid_t datasets[MAX_DATASETS];
-    hsize_t shapes[MAX_DATASETS][EVF_H5_MAX_RANK];
+    hsize_t shapes[MAX_DATASETS][EVF_H5_MAX_WRITTEN_RANK];
 };
 
 /* The outcome of the last libhdf5 call, and of all writes so far. */
@@ -61,7 +61,9 @@ evf_status evf_h5_writer_create(const char *file_path, const char *name, evf_h5_
     return status;
 }
 
-static hid_t integer_type(evf_number type) {
+static hid_t number_type(evf_number type) {
+    if (type.kind == 'f')
+        return type.size == 4 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE;
     const hid_t types[][2] = {{H5T_STD_U8LE, H5T_STD_I8LE},
                               {H5T_STD_U16LE, H5T_STD_I16LE},
                               {H5T_STD_U32LE, H5T_STD_I32LE},
@@ -72,10 +74,10 @@ static hid_t integer_type(evf_number type) {
 static hid_t make_type(const evf_h5_dataset_spec *spec) {
     const evf_h5_member *members = spec->members;
     if (!members[0].name[0])
-        return H5Tcopy(integer_type(members[0].type));
+        return H5Tcopy(number_type(members[0].type));
     const hid_t type = H5Tcreate(H5T_COMPOUND, spec->item_size);
     for (size_t i = 0; i < spec->member_count; i++)
-        if (H5Tinsert(type, members[i].name, members[i].offset, integer_type(members[i].type)) <
+        if (H5Tinsert(type, members[i].name, members[i].offset, number_type(members[i].type)) <
             0) {
             evf_h5_release(type);
             return H5I_INVALID_HID;
@@ -113,7 +115,7 @@ evf_status evf_h5_writer_add(evf_h5_writer *writer, const evf_h5_dataset_spec *s
     if (writer->dataset_count == MAX_DATASETS)
         return evf_fail(err, EVF_INVALID, "%s: too many datasets", writer->name);
     hsize_t *shape = writer->shapes[writer->dataset_count];
-    hsize_t limits[EVF_H5_MAX_RANK], chunk[EVF_H5_MAX_RANK];
+    hsize_t limits[EVF_H5_MAX_WRITTEN_RANK], chunk[EVF_H5_MAX_WRITTEN_RANK];
     uint64_t chunk_bytes = spec->item_size;
     for (unsigned axis = 0; axis < spec->rank; axis++) {
         shape[axis] = spec->shape[axis];
@@ -147,7 +149,7 @@ static bool place_chunk(evf_h5_writer *writer, unsigned dataset, uint64_t first_
         if (H5Dset_extent(writer->datasets[dataset], shape) < 0)
             return false;
     }
-    const hsize_t origin[EVF_H5_MAX_RANK] = {first_row};
+    const hsize_t origin[EVF_H5_MAX_WRITTEN_RANK] = {first_row};
     return H5Dwrite_chunk(writer->datasets[dataset], H5P_DEFAULT, 0, origin, size, chunk) >= 0;
 }
 

@@ -166,8 +166,8 @@ static void start_sequence(run *self, evf_worker *worker) {
     evf_rvt_report *report = &self->reports[index];
     const int64_t begun = evf_os_clock_ns();
     evf_job *job = NULL;
-    const evf_status status = self->work->open(self->work->config, &self->sequences[index],
-                                               self->threads, &worker->context, report, &job);
+    const evf_status status =
+        self->work->open(self->work, &self->sequences[index], &worker->context, report, &job);
     if (job)
         job->number = index;
     record_outcome(report, status);

@@ -67,15 +67,17 @@ struct evf_job {
     unsigned busy;     /* Tasks under way. */
 };
 
-typedef struct {
+typedef struct evf_team_order evf_team_order;
+struct evf_team_order {
     const evf_config *config;
+    const evf_windows_options *options; /* Or NULL. */
     const evf_rvt_sequence *sequences;
     size_t count;
     unsigned threads;
     /* Leaves *job NULL, with an outcome in the report, when there is nothing to compute. */
-    evf_status (*open)(const evf_config *config, const evf_rvt_sequence *sequence, unsigned threads,
+    evf_status (*open)(const evf_team_order *order, const evf_rvt_sequence *sequence,
                        const evf_context *context, evf_rvt_report *report, evf_job **job);
-} evf_team_order;
+};
 
 /* As evf_rvt_run describes it. */
 evf_status evf_team_run(const evf_team_order *order, const evf_rvt_observer *observer,

@@ -276,9 +276,9 @@ static evf_status set_up(rvt_job *self, const evf_config *config, const evf_cont
     return EVF_OK;
 }
 
-static evf_status open_job(const evf_config *config, const evf_rvt_sequence *sequence,
-                           unsigned threads, const evf_context *context, evf_rvt_report *report,
-                           evf_job **job) {
+static evf_status open_job(const evf_team_order *order, const evf_rvt_sequence *sequence,
+                           const evf_context *context, evf_rvt_report *report, evf_job **job) {
+    const evf_config *config = order->config;
     static const evf_job_ops ops = {claim, settle, is_done, fraction, perform, finish, destroy};
     evf_error *err = &report->error;
     evf_output *output = NULL;
@@ -292,7 +292,7 @@ static evf_status open_job(const evf_config *config, const evf_rvt_sequence *seq
     }
     self->base = (evf_job){.ops = &ops, .report = report};
     self->output = output;
-    self->threads = threads;
+    self->threads = order->threads;
     const evf_status status = set_up(self, config, context, err);
     if (status == EVF_OK)
         *job = &self->base;
@@ -308,6 +308,7 @@ evf_status evf_rvt_run(const evf_rvt_config *config, const evf_rvt_sequence *seq
         reports[i] = (evf_rvt_report){0};
     EVF_TRY(evf_rvt_config_check(config, err));
     EVF_TRY(evf_backend_check(config->tensor.backend, err));
-    const evf_team_order order = {config, sequences, count, evf_thread_count(context), open_job};
+    const evf_team_order order = {config,  NULL, sequences, count, evf_thread_count(context),
+                                  open_job};
     return evf_team_run(&order, observer, context, reports, err);
 }

@@ -7,22 +7,13 @@
 #include "rvt/config.h"
 #include "rvt/file_names.h"
 #include "rvt/paths.h"
-
-/* A sequence's strings; "" stands for none. */
-enum {
-    NAME,
-    SPLIT,
-    EVENTS,
-    LABELS,
-    OUT_DIR,
-    STRINGS
-};
+#include "rvt/sequence_list.h"
 
 typedef struct {
     const evf_rvt_config *config;
     const char *target;
     const evf_context *context;
-    evf_names strings;
+    evf_sequence_list list;
     size_t found; /* Before the cut into shards. */
 } listing;
 
@@ -65,11 +56,9 @@ static evf_status add(listing *self, const char *split, const char *name, const 
     if (self->found++ % self->config->shard_count != self->config->shard_index)
         return EVF_OK;
     const evf_path out_dir = evf_join(evf_join(self->target ? self->target : "", split).text, name);
-    const char *const strings[STRINGS] = {name, split, events, labels,
-                                          self->target ? out_dir.text : ""};
-    for (size_t i = 0; i < STRINGS; i++)
-        EVF_TRY(evf_names_append(&self->strings, strings[i], err));
-    return EVF_OK;
+    const evf_rvt_sequence sequence = {events, labels, split, name,
+                                       .out_dir = self->target ? out_dir.text : NULL};
+    return evf_sequence_list_add(&self->list, &sequence, err);
 }
 
 static evf_status add_files(listing *self, const char *folder, const char *split,
@@ -248,40 +237,6 @@ static evf_status add_input(listing *self, const char *input, evf_error *err) {
                       : "SEQ_bbox.npy beside SEQ_td.h5 or another recording");
 }
 
-static const char *pack_string(char **space, const char *text) {
-    if (!text || !text[0])
-        return NULL;
-    char *copy = memcpy(*space, text, strlen(text) + 1);
-    *space += strlen(text) + 1;
-    return copy;
-}
-
-static evf_status pack(const listing *self, evf_rvt_sequence **sequences, size_t *count,
-                       evf_error *err) {
-    *count = self->strings.count / STRINGS;
-    size_t size = *count * sizeof **sequences + (self->target ? strlen(self->target) + 1 : 0);
-    for (size_t i = 0; i < self->strings.count; i++)
-        size += strlen(self->strings.at[i]) + 1;
-    EVF_TRY(evf_allocate(size, 1, (void **)sequences, err));
-    char *space = (char *)(*sequences + *count);
-    const char *target = pack_string(&space, self->target);
-    for (size_t i = 0; i < *count; i++) {
-        const char *strings[STRINGS];
-        for (size_t j = 0; j < STRINGS; j++)
-            strings[j] = pack_string(&space, self->strings.at[i * STRINGS + j]);
-        evf_os_info info;
-        const bool sized = strings[EVENTS] && evf_os_stat(strings[EVENTS], &info) == 0;
-        (*sequences)[i] = (evf_rvt_sequence){.events_path = strings[EVENTS],
-                                             .labels_path = strings[LABELS],
-                                             .split = strings[SPLIT],
-                                             .name = strings[NAME],
-                                             .out_dir = strings[OUT_DIR],
-                                             .target_dir = target,
-                                             .input_bytes = sized ? info.size : 0};
-    }
-    return EVF_OK;
-}
-
 static evf_status check_target(const char *input, const char *target, evf_error *err) {
     if (target && !target[0])
         return evf_fail(err, EVF_INVALID, "the target's name is empty");
@@ -300,7 +255,7 @@ evf_status evf_rvt_list(const evf_rvt_config *config, const char *input, const c
     listing self = {.config = config, .target = target, .context = context};
     evf_status status = add_input(&self, input, err);
     if (status == EVF_OK)
-        status = pack(&self, sequences, count, err);
-    evf_names_free(&self.strings);
+        status = evf_sequence_list_pack(&self.list, target, sequences, count, err);
+    evf_sequence_list_release(&self.list);
     return status;
 }

@@ -62,7 +62,8 @@ static void warn_of(unsigned kinds, const evf_oddities *oddities, const evf_oddi
     else if (kinds & OFF_SENSOR)
         add_clause(&all, "dropped %" PRIu64 " events off the %ssensor", oddities->dropped, size);
     if (oddities->retimed)
-        add_clause(&all, "%" PRIu64 " events were re-timed: raised by up to %.6f s, as in RVT",
+        add_clause(&all,
+                   "%" PRIu64 " backward times were re-timed: raised by up to %.6f s, as in RVT",
                    oddities->retimed, (double)oddities->largest_retiming_us / 1e6);
     if (kinds & RETIMED && oddities->largest_retiming_us > (uint64_t)scene->window_us)
         add_clause(&all, "time jumps back by more than a window, so some windows are wrong; look "

@@ -77,6 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(str(error))
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("always")
             warnings.showwarning = _show_warning  # type: ignore[assignment]
             report = runner.run_one(single_job(events, labels, grid, out_dir))
             warn_of_jitter(events, report)

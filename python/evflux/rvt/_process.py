@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import concurrent.futures
 import os
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +14,11 @@ from evflux._keyword_sets import RVT_KEYWORDS, RvtPlanOptions, RvtRunOptions, Rv
 from evflux._native import rvt as native
 from evflux._options import Settings, typed
 from evflux._recording import absolute_path
-from evflux.errors import ArgumentError, ArgumentTypeError, BackendError, Error, WorkerError, warn
+from evflux.errors import ArgumentError, BackendError, Error, warn
 from evflux.gpu import check_engine
 from evflux.rvt._config import Job, as_grid, encoded, list_jobs, rvt_settings
 from evflux.rvt._results import Plan, Report, failure, plan_from, report_from
+from evflux.rvt._runs import largest_first, run_jobs, run_one
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
     from evflux._recording import PathLike
     from evflux.gpu import Engine
 
-_FAILURES_NAMED = 5
 _CAMERA_JITTER_US = 100
 
 
@@ -70,7 +68,7 @@ class Runner:
             return
         from evflux.rvt import _polars
 
-        for index in _largest_first(jobs):
+        for index in largest_first(jobs):
             try:
                 report = _polars.process(
                     self.settings, jobs[index], self.polars_engine, self.threads
@@ -82,9 +80,7 @@ class Runner:
             finished(index, report)
 
     def run_one(self, job: Job) -> Report:
-        reports: list[Report] = []
-        self.run([job], lambda _, report: reports.append(report))
-        return reports[0]
+        return run_one(self, job)
 
 
 def _check_for_polars(settings: Settings) -> None:
@@ -231,85 +227,7 @@ def process_dataset(
         Error: After the other sequences have finished, if any failed. It is of the first
             failure's class, and its attribute `reports` holds all the reports.
     """
-    if executor is not None:
-        if not callable(getattr(executor, "submit", None)):
-            raise ArgumentTypeError(
-                f"executor must be an Executor or a Dask client, not {executor!r}"
-            )
-        threads = 1 if threads is None else threads
+    threads = 1 if executor is not None and threads is None else threads
     runner = Runner.of(dataset, {**options, "threads": threads, "engine": engine})
     jobs = list_jobs(runner.settings, input_dir, absolute_path(target_dir))
-    by_index: dict[int, Report] = {}
-
-    def finished(index: int, report: Report) -> None:
-        by_index[index] = report
-        if progress:
-            progress(report)
-
-    if executor is None:
-        runner.run(jobs, finished)
-    else:
-        _run_on(executor, runner, jobs, finished)
-    reports = [by_index[index] for index in range(len(jobs))]
-    _raise_failures(reports)
-    return reports
-
-
-def _largest_first(jobs: Sequence[Job]) -> list[int]:
-    return sorted(range(len(jobs)), key=lambda index: -jobs[index].input_bytes)
-
-
-def _run_on(
-    executor: Any, runner: Runner, jobs: Sequence[Job], finished: Callable[[int, Report], object]
-) -> None:
-    dask = sys.modules.get("distributed")
-    if dask and not isinstance(executor, dask.Client):
-        dask = None
-    futures: dict[Any, int] = {}
-    try:
-        for rank, index in enumerate(_largest_first(jobs)):
-            # Dask ignores the order of submission, and would reuse the result of an earlier run.
-            hints = {"priority": -rank, "pure": False} if dask else {}
-            try:
-                futures[executor.submit(runner.run_one, jobs[index], **hints)] = index
-            except concurrent.futures.BrokenExecutor as error:
-                finished(index, _lost(jobs[index], error))
-        for future in (dask or concurrent.futures).as_completed(futures):
-            index = futures[future]
-            finished(index, _result(future, jobs[index]))
-    except BaseException:
-        for future in futures:
-            future.cancel()
-        raise
-
-
-def _result(future: Any, job: Job) -> Report:
-    try:
-        report: Report = future.result()
-    except Error as error:
-        return failure(job, error)
-    # Each executor has its own errors for a worker that died.
-    except Exception as error:
-        return _lost(job, error)
-    return report
-
-
-def _lost(job: Job, cause: Exception) -> Report:
-    path = os.fsdecode(job.events_path or b"")
-    error = WorkerError(f"{path}: the executor failed: {type(cause).__name__}: {cause}")
-    error.__cause__ = cause
-    return failure(job, error)
-
-
-def _raise_failures(reports: list[Report]) -> None:
-    failures = [(report, report.error) for report in reports if report.error]
-    if not failures:
-        return
-    lines = [f"{len(failures)} of {len(reports)} sequences failed:"]
-    lines += [f"{r.split}/{r.name}: {error}" for r, error in failures[:_FAILURES_NAMED]]
-    if len(failures) > _FAILURES_NAMED:
-        lines.append("and others; see this error's `reports`")
-    first = failures[0][1]
-    summary = type(first)("\n  ".join(lines))
-    summary.reports = reports
-    raise summary from first
+    return run_jobs(runner, jobs, executor, progress)

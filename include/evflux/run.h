@@ -1,0 +1,30 @@
+/* Writing all windows of recordings to tensor files, as `evflux tensors` does. */
+#ifndef EVFLUX_RUN_H
+#define EVFLUX_RUN_H
+
+#include "core.h"
+#include "options.h"
+#include "rvt.h"
+#include "windows.h"
+
+EVF_BEGIN_DECLS
+
+/* Pairs recordings with their tensor files, which are the sequences' `out_dir`. A recording gives
+ * the one pair of `input` and `output`. A folder is searched with all folders below it, sorted, and
+ * cut by `shard`; `output` then gets the same folders, with an .h5 file for each recording. The
+ * list and its strings are one allocation, for evf_free. */
+EVF_API evf_status evf_tensors_list(const evf_config *config, const char *input, const char *output,
+                                    const evf_context *context, evf_rvt_sequence **sequences,
+                                    size_t *count, evf_error *err);
+
+/* As evf_rvt_run, with the windows of evf_windows_open. A file that ends in .npy gets the tensors,
+ * and one that ends in .h5 or .hdf5 gets them as `data`, with `spans_us`. It appears whole or not
+ * at all. Below a `target_dir`, a matching file is skipped, and another needs `overwrite`. */
+EVF_API evf_status evf_tensors_run(const evf_config *config, const evf_windows_options *options,
+                                   const evf_rvt_sequence *sequences, size_t count,
+                                   const evf_rvt_observer *observer, const evf_context *context,
+                                   evf_rvt_report *reports, evf_error *err);
+
+EVF_END_DECLS
+
+#endif

@@ -1,0 +1,142 @@
+#include "run/tensor_output.h"
+
+#include <inttypes.h>
+
+#include "core/os/file.h"
+#include "core/util.h"
+#include "formats/npy_header.h"
+#include "hdf5/file.h"
+#include "hdf5/tensor_file.h"
+#include "represent/fields.h"
+
+#define WINDOWS_ATTRIBUTE "evflux_windows"
+
+enum {
+    DATA,
+    SPANS
+};
+
+evf_tensor_format evf_tensor_format_of(const char *path) {
+    const char *dot = strrchr(path, '.');
+    if (dot && strcasecmp(dot, ".npy") == 0)
+        return EVF_TENSORS_NPY;
+    if (dot && (strcasecmp(dot, ".h5") == 0 || strcasecmp(dot, ".hdf5") == 0))
+        return EVF_TENSORS_HDF5;
+    return EVF_NO_TENSOR_FORMAT;
+}
+
+static evf_status compare_attributes(evf_h5_file *file, const evf_identity *identity,
+                                     uint64_t *windows, evf_error *why) {
+    evf_identity found;
+    int64_t count = 0;
+    if (!evf_h5_get_text(file, "/", EVF_PARAMETERS_ATTRIBUTE, found.parameters,
+                         sizeof found.parameters) ||
+        !evf_h5_get_text(file, "/", EVF_SOURCE_ATTRIBUTE, found.source, sizeof found.source) ||
+        !evf_h5_get_ints(file, "/", WINDOWS_ATTRIBUTE, &count, 1))
+        return evf_fail(why, EVF_CONFLICT, "was not written by 'evflux tensors'");
+    if (strcmp(found.parameters, identity->parameters) != 0)
+        return evf_fail(why, EVF_CONFLICT, "was made with other parameters (%s)", found.parameters);
+    if (strcmp(found.source, identity->source) != 0)
+        return evf_fail(why, EVF_CONFLICT, "was made from other events");
+    *windows = (uint64_t)count;
+    return EVF_OK;
+}
+
+evf_status evf_tensor_output_compare(const char *path, const evf_identity *identity,
+                                     uint64_t *windows, uint64_t *bytes, evf_error *why) {
+    evf_file stored = {0};
+    evf_h5_file *file = NULL;
+    evf_status status = evf_file_open(&stored, path, NULL);
+    if (status == EVF_OK)
+        status = evf_h5_open(&stored, &file, NULL);
+    status = status == EVF_OK ? compare_attributes(file, identity, windows, why)
+                              : evf_fail(why, EVF_CONFLICT, "is not a readable HDF5 file");
+    *bytes = stored.size;
+    evf_h5_close(file);
+    evf_file_close(&stored);
+    return status;
+}
+
+static evf_status open_npy(evf_tensor_output *self, const evf_windows_info *info, evf_error *err) {
+    const evf_number cell = evf_number_of_type(info->shape.type);
+    const evf_npy_array array = {.fields = {{"", cell.kind, false, cell.size, 0}},
+                                 .field_count = 1,
+                                 .item_size = cell.size,
+                                 .count = (size_t)info->count};
+    uint8_t header[EVF_NPY_MAX_HEADER];
+    self->data_at = evf_npy_format_shaped(&array, info->shape.sides, info->shape.rank, header);
+    const uint64_t needed = self->data_at + info->count * info->shape.bytes;
+    uint64_t free_bytes = 0;
+    if (evf_os_free_space(self->file.folder, &free_bytes) == 0 && needed > free_bytes)
+        return evf_fail(err, EVF_IO,
+                        "%s: %" PRIu64 " windows need %.1f GB, and its disk has %.1f GB free; an "
+                        ".h5 file is compressed",
+                        self->file.path, info->count, (double)needed / 1e9,
+                        (double)free_bytes / 1e9);
+    const int cause = evf_os_write_at(self->file.fd, 0, header, (size_t)self->data_at);
+    return cause ? evf_fail_os(err, cause, "%s: cannot write", self->file.path) : EVF_OK;
+}
+
+static evf_status open_hdf5(evf_tensor_output *self, const evf_windows_info *info,
+                            const evf_identity *identity, evf_error *err) {
+    EVF_TRY(evf_h5_writer_create(self->file.temp_path, self->file.path, &self->hdf5, err));
+    const evf_h5_member cell = {.type = evf_number_of_type(info->shape.type)};
+    evf_h5_dataset_spec data = {.path = "data",
+                                .members = &cell,
+                                .member_count = 1,
+                                .item_size = cell.type.size,
+                                .rank = info->shape.rank + 1,
+                                .shape = {info->count},
+                                .chunk_rows = 1,
+                                .encoding = EVF_H5_WRITE_BLOSC};
+    memcpy(data.shape + 1, info->shape.sides, info->shape.rank * sizeof *data.shape);
+    EVF_TRY(evf_h5_writer_add(self->hdf5, &data, err));
+    const evf_h5_member time = {.type = evf_number_of_type(EVF_INT64)};
+    const evf_h5_dataset_spec spans = {.path = "spans_us",
+                                       .members = &time,
+                                       .member_count = 1,
+                                       .item_size = time.type.size,
+                                       .rank = 2,
+                                       .shape = {info->count, 2},
+                                       .chunk_rows = EVF_MAX(info->count, 1)};
+    EVF_TRY(evf_h5_writer_add(self->hdf5, &spans, err));
+    EVF_TRY(evf_h5_writer_set_text(self->hdf5, "/", EVF_PARAMETERS_ATTRIBUTE, identity->parameters,
+                                   err));
+    EVF_TRY(evf_h5_writer_set_text(self->hdf5, "/", EVF_SOURCE_ATTRIBUTE, identity->source, err));
+    return evf_h5_writer_set_int(self->hdf5, "/", WINDOWS_ATTRIBUTE, (int64_t)info->count, err);
+}
+
+evf_status evf_tensor_output_open(evf_tensor_output *output, const char *path,
+                                  const evf_windows_info *info, const evf_identity *identity,
+                                  evf_error *err) {
+    output->window_bytes = info->shape.bytes;
+    EVF_TRY(evf_staged_file_create(&output->file, path, err));
+    return evf_tensor_format_of(path) == EVF_TENSORS_NPY ? open_npy(output, info, err)
+                                                         : open_hdf5(output, info, identity, err);
+}
+
+evf_status evf_tensor_output_put(evf_tensor_output *output, uint64_t window, const void *bytes,
+                                 size_t size, evf_error *err) {
+    if (output->hdf5)
+        return evf_h5_writer_put(output->hdf5, DATA, window, 1, bytes, size, err);
+    const uint64_t at = output->data_at + window * output->window_bytes;
+    const int cause = evf_os_write_at(output->file.fd, at, bytes, size);
+    return cause ? evf_fail_os(err, cause, "%s: cannot write", output->file.path) : EVF_OK;
+}
+
+evf_status evf_tensor_output_commit(evf_tensor_output *output, const evf_time_range *spans,
+                                    uint64_t count, const evf_context *context, evf_error *err) {
+    evf_h5_writer *hdf5 = output->hdf5;
+    if (hdf5 && count > 0)
+        EVF_TRY(
+            evf_h5_writer_put(hdf5, SPANS, 0, count, spans, (size_t)count * sizeof *spans, err));
+    output->hdf5 = NULL;
+    EVF_TRY(evf_h5_writer_close(hdf5, err));
+    return evf_staged_file_commit(&output->file, context, err);
+}
+
+void evf_tensor_output_close(evf_tensor_output *output) {
+    evf_h5_writer_close(output->hdf5, NULL);
+    output->hdf5 = NULL;
+    evf_staged_file_close(&output->file);
+}

@@ -1,0 +1,49 @@
+/* The file that all windows of one recording go to. It appears whole or not at all. */
+#ifndef EVF_RUN_TENSOR_OUTPUT_H
+#define EVF_RUN_TENSOR_OUTPUT_H
+
+#include "core/staged_file.h"
+#include "evflux/windows.h"
+#include "hdf5/writer.h"
+
+typedef enum {
+    EVF_NO_TENSOR_FORMAT,
+    EVF_TENSORS_NPY,
+    EVF_TENSORS_HDF5
+} evf_tensor_format;
+
+/* By the extension. */
+evf_tensor_format evf_tensor_format_of(const char *path);
+
+/* What decides a file's values, as two lines that a rerun compares. */
+typedef struct {
+    char parameters[512];
+    char source[128];
+} evf_identity;
+
+/* Whether the file at `path` was written with this identity. Then it sets the two counts. */
+evf_status evf_tensor_output_compare(const char *path, const evf_identity *identity,
+                                     uint64_t *windows, uint64_t *bytes, evf_error *why);
+
+/* Starts zeroed. */
+typedef struct {
+    evf_staged_file file;
+    evf_h5_writer *hdf5; /* NULL for .npy. */
+    uint64_t data_at;
+    uint64_t window_bytes;
+} evf_tensor_output;
+
+/* Close it also after a failure. */
+evf_status evf_tensor_output_open(evf_tensor_output *output, const char *path,
+                                  const evf_windows_info *info, const evf_identity *identity,
+                                  evf_error *err);
+
+/* A window's Blosc chunk for HDF5, and its tensor for .npy. Any thread, any order. */
+evf_status evf_tensor_output_put(evf_tensor_output *output, uint64_t window, const void *bytes,
+                                 size_t size, evf_error *err);
+
+evf_status evf_tensor_output_commit(evf_tensor_output *output, const evf_time_range *spans,
+                                    uint64_t count, const evf_context *context, evf_error *err);
+void evf_tensor_output_close(evf_tensor_output *output);
+
+#endif
