@@ -45,6 +45,11 @@ TARGETS = [
     Target("gzip HDF5, whole file", "decode/gzip", "evflux", "h5py", 3),
     Target("ECF HDF5, whole file", "decode/ecf", "evflux", "evlib", 3),
     Target("Text, whole file", "decode/text", "evflux", "polars", 1.5),
+    Target("ROS bag, whole file", "bags/plain", "evflux", "eventcv|rosbags", 2),
+    Target("info on a long bag", "bags/long", "evflux-info", None, 100e6, "peak_resident_bytes"),
+    Target(
+        "convert of a long bag", "bags/long", "evflux-convert", None, 100e6, "peak_resident_bytes"
+    ),
     Target("load_events on EVT3", "decode/load-events", "evflux", "evlib", 10),
     Target("Dense event frame", "represent/event_frame", "evflux", "tonic", 50),
     Target("Dense time surface", "represent/time_surface", "evflux", "tonic", 15),

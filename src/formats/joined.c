@@ -233,8 +233,9 @@ static evf_status read_part_side(void *argument, const evf_source *part, size_t 
     if (status == EVF_OK && entry)
         status = part->ops->side->read(part, entry, context, job->records, err);
     evf_side_list_free(&list);
-    for (size_t i = first; job->stream->kind == EVF_SIDE_FRAMES && i < job->records->count; i++)
-        ((evf_frame *)job->records->items)[i].place[PLACE_PART] = index;
+    evf_frame *frames = job->stream->kind == EVF_SIDE_FRAMES ? job->records->items : NULL;
+    for (size_t i = first; frames && i < job->records->count; i++)
+        frames[i].place[PLACE_PART] = index;
     return status;
 }
 

@@ -116,10 +116,14 @@ static evf_status show_stream(evf_reader *reader, const evf_side_entry *entry,
     evf_side_stream stream =
         entry ? entry->shown
               : (evf_side_stream){EVF_SIDE_TRIGGERS, triggers_name, "", EVF_UNCOUNTED};
-    if (stream.count == EVF_UNCOUNTED && evf_side_record_size(stream.kind)) {
-        const evf_side_records *records = NULL;
-        EVF_TRY(get_records(reader, entry, context, &records, err));
-        stream.count = records->count;
+    if (!entry) {
+        const evf_side_records *triggers = NULL;
+        EVF_TRY(get_records(reader, NULL, context, &triggers, err));
+        stream.count = triggers->count;
+    } else if (stream.count == EVF_UNCOUNTED && evf_side_record_size(stream.kind)) {
+        evf_side_records counted = {.only_counts = true};
+        EVF_TRY(read_records(reader, entry, context, &counted, err));
+        stream.count = counted.count;
     }
     if (stream.count > 0)
         shown->streams[shown->count++] = stream;

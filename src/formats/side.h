@@ -43,6 +43,7 @@ typedef struct {
     void *items; /* malloc'ed; see evf_reserve. */
     size_t count;
     size_t capacity;
+    bool only_counts; /* Then `items` stays NULL. */
 } evf_side_records;
 
 /* 0 for the kinds that are only listed. */

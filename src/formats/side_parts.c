@@ -69,8 +69,10 @@ size_t evf_side_record_size(evf_side_kind kind) {
 
 evf_status evf_side_append(evf_side_records *records, evf_side_kind kind, const void *items,
                            size_t count, evf_error *err) {
-    if (count == 0)
+    if (count == 0 || records->only_counts) {
+        records->count += count;
         return EVF_OK;
+    }
     const size_t size = evf_side_record_size(kind);
     EVF_TRY(evf_reserve(&records->items, &records->capacity, records->count + count, size, err));
     memcpy((char *)records->items + records->count * size, items, count * size);
@@ -95,6 +97,8 @@ evf_status evf_side_gather(const evf_source *source, evf_side_kind kind, const e
     gathering self = {task, job, calloc(count + 1, sizeof *self.pieces)};
     if (!self.pieces)
         return evf_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        self.pieces[i].only_counts = records->only_counts;
     const evf_context limited = evf_streaming_context(context);
     evf_status status = evf_blocks_visit(source, &limited, count, gather_piece, &self, err);
     for (size_t i = 0; i < count; i++) {

@@ -72,7 +72,7 @@ evf_status evf_write_side_table(const char *path, evf_side_kind kind, const void
                                 size_t count, const char *pictures, const evf_context *context,
                                 evf_error *err) {
     static const char *const headers[] = {[EVF_SIDE_TRIGGERS] = "t,channel,level",
-                                          [EVF_SIDE_FRAMES] = "t,exposure_start,exposure_end,file",
+                                          [EVF_SIDE_FRAMES] = "t,exposure_start,exposure_end,path",
                                           [EVF_SIDE_IMU] = "t,ax,ay,az,gx,gy,gz"};
     int fd = -1;
     EVF_TRY(create(path, &fd, err));

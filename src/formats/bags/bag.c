@@ -1,7 +1,9 @@
 /* What the containers share: windows, the list of topics, and the way to a visitor. */
 #include "formats/bags/bag.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <zstd.h>
 
 #include "core/memory.h"
 #include "core/util.h"
@@ -11,10 +13,10 @@ enum {
     SHORT_STEP = 2 << 10,
     LONG_READ = 64 << 10,
     /* Messages outside packed chunks are counted in runs of this many bytes. */
-    RUN_BYTES = 128 << 10
+    RUN_BYTES = 128 << 10,
+    /* What a message that is compressed alone may expand to, beside EVF_BAG_MAX_EXPANSION. */
+    FREE_MESSAGE_BYTES = 32 << 20
 };
-
-static const uint32_t zstd_magic = 0xFD2FB528;
 
 evf_status evf_bag_window_move(evf_bag_window *window, uint64_t offset, size_t size,
                                evf_error *err) {
@@ -82,14 +84,14 @@ static evf_status find_or_add_topic(evf_bag *bag, const evf_bag_declaration *dec
                            .is_cdr = evf_chars_equals(declared->serialisation, "cdr")};
     EVF_TRY(copy_name(declared->name, topic.name, err));
     EVF_TRY(copy_name(declared->type, topic.type, err));
+    EVF_TRY(
+        evf_reserve(&bag->topics, &bag->topic_capacity, bag->topic_count + 1, sizeof topic, err));
     for (*index = 0; *index < bag->topic_count; ++*index) {
         const evf_bag_topic *known = &bag->topics[*index];
         if (known->content == topic.content && known->is_cdr == topic.is_cdr &&
             strcmp(known->name, topic.name) == 0)
             return EVF_OK;
     }
-    EVF_TRY(
-        evf_reserve(&bag->topics, &bag->topic_capacity, bag->topic_count + 1, sizeof topic, err));
     bag->topics[bag->topic_count++] = topic;
     return EVF_OK;
 }
@@ -166,11 +168,18 @@ evf_status evf_bag_deliver(evf_bag_scratch *scratch, evf_bag_visitor *visitor,
         return visitor->message(visitor, message, err);
     const uint8_t *bytes = NULL;
     EVF_TRY(evf_bag_view(message->window, message->offset, 4, &bytes, err));
-    if (evf_load32(bytes) != zstd_magic)
+    if (evf_load32(bytes) != ZSTD_MAGICNUMBER)
         return visitor->message(visitor, message, err);
     EVF_TRY(evf_bag_view(message->window, message->offset, message->size, &bytes, err));
-    const evf_compressed stored = {EVF_STORED_ZSTD, bytes, message->size,
-                                   .limit = EVF_BAG_MAX_MESSAGE_BYTES};
+    const uint64_t most = EVF_MIN(FREE_MESSAGE_BYTES + EVF_BAG_MAX_EXPANSION * message->size,
+                                  EVF_BAG_MAX_MESSAGE_BYTES);
+    const uint64_t claimed = ZSTD_getFrameContentSize(bytes, message->size);
+    if (claimed > most && claimed < ZSTD_CONTENTSIZE_ERROR)
+        return evf_fail(err, EVF_UNSUPPORTED,
+                        "it claims %" PRIu64
+                        " bytes, and the limit for a compressed message of its size is %" PRIu64,
+                        claimed, most);
+    const evf_compressed stored = {EVF_STORED_ZSTD, bytes, message->size, .limit = most};
     EVF_TRY(evf_packet_decompress(&scratch->message, &stored, err));
     const evf_packet_buffer *content = &scratch->message.output;
     evf_bag_window window = evf_bag_window_on(content->bytes, content->size);

@@ -75,6 +75,8 @@ static void describe(const evf_packet_file *packets, const evf_packet *packet,
                      evf_side_entry *entry) {
     const known_stream *stream = find_stream(packets, packet->stream);
     entry->shown.kind = EVF_SIDE_OTHER;
+    if (!stream)
+        return;
     if (strcmp(stream->type, "EVTS") == 0)
         entry->shown.kind = EVF_SIDE_EVENTS;
     if (strcmp(stream->type, "FRME") == 0)
