@@ -91,7 +91,17 @@ def matches(patterns: list[str], name: str) -> bool:
 
 def choose_jobs(options: argparse.Namespace, scratch: Path) -> dict[str, Callable[[], Job]]:
     scale = QUICK_SCALE if options.quick else 1
-    files = ("data", "orig_root", "ref_root", "raw", "nmnist", "rvt", "rvt_python", "other_program")
+    files = (
+        "data",
+        "orig_root",
+        "ref_root",
+        "raw",
+        "nmnist",
+        "augment",
+        "rvt",
+        "rvt_python",
+        "other_program",
+    )
     inputs = Inputs(
         program=options.program,
         store=options.out.resolve() / "inputs",
