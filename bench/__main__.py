@@ -58,6 +58,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--n-events", type=positive, metavar="N", help=f"how many to take ({USUAL_EVENTS:,})")
     add("--recordings", metavar="FILE", nargs="+", default=[], help="EVT2 or EVT3, to stream")
     add("--nmnist", metavar="FILE", help="an N-MNIST sample")
+    add("--augment", metavar="FILE", help="a recording to augment, such as one of a DVS128")
     add("--other-program", metavar="FILE", help="another build of evflux, such as a wheel's")
     add("--rvt", metavar="DIR", help="a checkout of RVT")
     add("--rvt-python", metavar="FILE", help="a Python with RVT's packages")
