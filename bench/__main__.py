@@ -61,6 +61,8 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--augment", metavar="FILE", help="a recording to augment, such as one of a DVS128")
     add("--other-program", metavar="FILE", help="another build of evflux, such as a wheel's")
     add("--rvt", metavar="DIR", help="a checkout of RVT")
+    add("--e2vid", metavar="DIR", help="a checkout of rpg_e2vid, which needs OpenCV and SciPy")
+    add("--dsec", metavar="DIR", help="a checkout of DSEC's tools")
     add("--rvt-python", metavar="FILE", help="a Python with RVT's packages")
 
     add = parser.add_argument_group("places").add_argument
@@ -102,6 +104,8 @@ def choose_jobs(options: argparse.Namespace, scratch: Path) -> dict[str, Callabl
         "rvt",
         "rvt_python",
         "other_program",
+        "e2vid",
+        "dsec",
     )
     inputs = Inputs(
         program=options.program,

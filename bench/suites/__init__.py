@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 from bench.inputs import Inputs
 from bench.model import Job
-from bench.suites import bags, decode, represent, rvt, stages, windows
+from bench.suites import bags, decode, represent, rvt, stages, tensors, windows
 
 SUITES: dict[str, Callable[[Inputs], dict[str, Callable[[], Job]]]] = {
     "rvt": rvt.jobs,
     "decode": decode.jobs,
     "bags": bags.jobs,
     "represent": represent.jobs,
+    "tensors": tensors.jobs,
     "stages": stages.jobs,
     "windows": windows.jobs,
 }

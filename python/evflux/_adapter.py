@@ -43,16 +43,43 @@ def as_events(
     """
     if isinstance(source, Events):
         return source
-    if isinstance(source, np.ndarray) and source.dtype.names:
-        return _from_table(source.dtype.names, source.__getitem__, threads, exact, optional)
     if isinstance(source, (str, os.PathLike)):
         return read(source, threads=threads)
     if isinstance(source, Recording):
         return source.slice(threads=threads)
+    return _with_origin(_from_table(*_table_of(source), threads, exact, optional), source)
+
+
+def with_fractions(
+    source: EventsLike, threads: int | None
+) -> tuple[EventsLike, tuple[NDArray[np.float32], NDArray[np.float32]] | None]:
+    """The events, and their x and y if either is a column of floats. The events' own are then 0."""
+    if isinstance(source, (Events, Recording, str, os.PathLike)):
+        return source, None
+    names, fetch = _table_of(source)
+    x_name, y_name = (_columns.require_name(column, names) for column in "xy")
+    x, y = np.asarray(fetch(x_name)), np.asarray(fetch(y_name))
+    if "f" not in (x.dtype.kind, y.dtype.kind):
+        return _with_origin(_from_table(names, fetch, threads, False, ""), source), None
+    zeros = {x_name: np.zeros(x.shape, np.uint16), y_name: np.zeros(y.shape, np.uint16)}
+    events = _from_table(
+        names, lambda name: zeros[name] if name in zeros else fetch(name), threads, False, ""
+    )
+    exact = np.ascontiguousarray(x, np.float32), np.ascontiguousarray(y, np.float32)
+    return _with_origin(events, source), exact
+
+
+def _table_of(source: Any) -> tuple[Collection[str], Callable[[str], ArrayLike]]:
+    """The names of the columns, and a function that fetches one."""
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        return source.dtype.names, source.__getitem__
     if isinstance(source, Mapping):
-        return _from_table(source.keys(), source.__getitem__, threads, exact, optional)
+        return source.keys(), source.__getitem__
     names, fetch = _frame_columns(source)
-    events = _from_table(names, _with_seconds(fetch, names), threads, exact, optional)
+    return names, _with_seconds(fetch, names)
+
+
+def _with_origin(events: Events, source: object) -> Events:
     origin = Origin.of(source)
     return from_arrays((events.t, events.x, events.y, events.p), *origin) if origin else events
 

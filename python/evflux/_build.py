@@ -61,6 +61,22 @@ def finish(result: NDArray[Any], wanted: np.dtype[Any], out: NDArray[Any] | None
     return result if result is out else _represent.deliver(result, wanted, out)
 
 
+def with_size(
+    events: EventsLike, height: int | None, width: int | None, threads: int | None
+) -> tuple[EventsLike, int, int]:
+    """The events, opened if they are a path, with their own size where none is given."""
+    if isinstance(events, (str, os.PathLike)):
+        events = Recording(events)
+    if height is None or width is None:
+        if not isinstance(events, Recording):
+            events = as_events(events, threads=threads)
+        height = events.height if height is None else height
+        width = events.width if width is None else width
+    if height is None or width is None:
+        raise ArgumentError("these events do not say their sensor's size; give height and width")
+    return events, height, width
+
+
 def build(
     events: EventsLike,
     representation: str,
@@ -83,14 +99,10 @@ def build(
         parameters: The representation's options, such as `bins`.
         exact: Contiguous x and y with their fractions, which then stand for those of `events`.
     """
-    if isinstance(events, (str, os.PathLike)):
-        events = Recording(events)
-    elif stages:
+    events, height, width = with_size(events, height, width, threads)
+    if stages and not isinstance(events, Recording):
         events = as_events(events, threads=threads)
     own = (events.width, events.height) if isinstance(events, (Events, Recording)) else (None, None)
-    width, height = own[0] if width is None else width, own[1] if height is None else height
-    if height is None or width is None:
-        raise ArgumentError("these events do not say their sensor's size; give height and width")
     height, width = _represent.sensor(height, width)
     if out is not None or dtype is not None:
         dtype = _represent.result_type(dtype, out, np.float32, "biuf")

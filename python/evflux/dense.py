@@ -1,9 +1,9 @@
-"""Representations as NumPy arrays, in tonic's shapes.
+"""Representations as NumPy arrays.
 
 Times are microseconds. Below, t0 is the first time and span the last minus t0. Events off the
 sensor are dropped with a warning, and unsorted ones give the result of their sorted form.
 
-Every function takes these keywords:
+`height` and `width` default to those of the events. Every function also takes these keywords:
     dtype: The result's type. Counts saturate.
     out: An array of the result's shape, to be overwritten and returned.
     threads: By default, the CPUs that the process may run on. The result never depends on it.
@@ -13,23 +13,161 @@ Every function takes these keywords:
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from evflux import _arrays, _represent
-from evflux._build import build
+from evflux._adapter import with_fractions
+from evflux._build import build, with_size
+from evflux._options import typed
+from evflux._rectify import Rectify
+from evflux._stages import Native
+from evflux.errors import ArgumentTypeError
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
+    import os
+
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
     from evflux._adapter import EventsLike
 
-__all__ = ["event_frame", "mixed_density_stack", "stacked_histogram", "time_surface", "voxel_grid"]
+__all__ = [
+    "dsec_voxel_grid",
+    "e2vid_voxel_grid",
+    "event_counts",
+    "event_frame",
+    "mixed_density_stack",
+    "stacked_histogram",
+    "time_surface",
+    "voxel_grid",
+]
 
 
+@typed()
+def event_counts(
+    events: EventsLike,
+    height: int | None = None,
+    width: int | None = None,
+    bins: int = 1,
+    *,
+    split_by: Literal["time", "number"] = "time",
+    dtype: DTypeLike | None = None,
+    out: NDArray[Any] | None = None,
+    threads: int | None = None,
+    t_start_us: float | None = None,
+    t_end_us: float | None = None,
+) -> NDArray[Any]:
+    """Counts of every event, OFF first: int16 (bins, 2, height, width).
+
+    By "time", the bin is min(floor(bins * (t - t0) / span), bins - 1). By "number", each bin takes
+    floor(events / bins) of them and the last also the rest, as in SpikingJelly.
+    """
+    times = _arrays.time_range(t_start_us, t_end_us)
+    return build(
+        events,
+        "event_counts",
+        height,
+        width,
+        {"bins": bins, "split_by": split_by},
+        dtype=dtype,
+        out=out,
+        threads=threads,
+        times=times,
+    )
+
+
+@typed()
+def e2vid_voxel_grid(
+    events: EventsLike,
+    height: int | None = None,
+    width: int | None = None,
+    bins: int = 5,
+    *,
+    normalize: bool = False,
+    split_polarity: bool = False,
+    dtype: DTypeLike | None = None,
+    out: NDArray[Any] | None = None,
+    threads: int | None = None,
+    t_start_us: float | None = None,
+    t_end_us: float | None = None,
+) -> NDArray[Any]:
+    """E2VID's voxel grid: float32 (bins, height, width).
+
+    With u = (bins - 1) * (t - t0) / span, an event adds p * max(0, 1 - |u - i|) to bin i.
+
+    Args:
+        normalize: Give the cells that are not 0 a mean of 0 and a population deviation of 1.
+        split_polarity: Return (2, bins, height, width) of positive weights, OFF first.
+    """
+    parameters = {"bins": bins, "normalize": normalize, "split_polarity": split_polarity}
+    times = _arrays.time_range(t_start_us, t_end_us)
+    return build(
+        events,
+        "e2vid_voxel_grid",
+        height,
+        width,
+        parameters,
+        dtype=dtype,
+        out=out,
+        threads=threads,
+        times=times,
+    )
+
+
+@typed()
+def dsec_voxel_grid(
+    events: EventsLike,
+    height: int | None = None,
+    width: int | None = None,
+    bins: int = 15,
+    *,
+    normalize: bool = False,
+    rectify_map: ArrayLike | str | os.PathLike[str] | Rectify | None = None,
+    dtype: DTypeLike | None = None,
+    out: NDArray[Any] | None = None,
+    threads: int | None = None,
+    t_start_us: float | None = None,
+    t_end_us: float | None = None,
+) -> NDArray[Any]:
+    """DSEC's voxel grid, whose x and y may have fractions: float32 (bins, height, width).
+
+    With u = (bins - 1) * (t - t0) / span, an event has eight corners in x, y and u, the first at
+    each value cut toward zero. Each corner on the sensor gets p times the three factors
+    1 - |corner - value|.
+
+    Args:
+        normalize: Give the cells that are not 0 a mean of 0 and a sample deviation of 1.
+        rectify_map: Each pixel's new x and y: an array of (height, width, 2), or DSEC's
+            rectify_map.h5. For many calls, a `transforms.Rectify` is read and checked only once.
+    """
+    stages = exact = None
+    if rectify_map is None:
+        events, exact = with_fractions(events, threads)
+    else:
+        stage = rectify_map if isinstance(rectify_map, Rectify) else Rectify(rectify_map)
+        stages = Native([stage])
+        height = stage.map.shape[0] if height is None else height
+        width = stage.map.shape[1] if width is None else width
+    times = _arrays.time_range(t_start_us, t_end_us)
+    return build(
+        events,
+        "dsec_voxel_grid",
+        height,
+        width,
+        {"bins": bins, "normalize": normalize},
+        dtype=dtype,
+        out=out,
+        threads=threads,
+        times=times,
+        stages=stages,
+        exact=exact,
+    )
+
+
+@typed()
 def voxel_grid(
     events: EventsLike,
-    height: int,
-    width: int,
+    height: int | None = None,
+    width: int | None = None,
     n_time_bins: int = 5,
     *,
     dtype: DTypeLike | None = None,
@@ -43,15 +181,17 @@ def voxel_grid(
     With u = n_time_bins * (t - t0) / span, i = floor(u) and f = u - i, an event adds p * (1 - f)
     to bin i and p * f to bin i + 1, where they exist.
     """
+    events, height, width = with_size(events, height, width, threads)
     edges = _arrays.time_range(t_start_us, t_end_us)
     options = _represent.voxel_options(height, width, n_time_bins, edges)
     return _represent.tensor(_represent.source(events, threads), options, dtype, out, threads)
 
 
+@typed()
 def event_frame(
     events: EventsLike,
-    height: int,
-    width: int,
+    height: int | None = None,
+    width: int | None = None,
     n_time_bins: int = 10,
     *,
     dtype: DTypeLike | None = None,
@@ -65,17 +205,19 @@ def event_frame(
     A bin is span // n_time_bins long, and the events after the last are left out. If that length
     is 0, all events go to bin 0.
     """
+    events, height, width = with_size(events, height, width, threads)
     edges = _arrays.time_range(t_start_us, t_end_us)
     options = _represent.frame_options(height, width, n_time_bins, edges)
     return _represent.tensor(_represent.source(events, threads), options, dtype, out, threads)
 
 
+@typed()
 def time_surface(
     events: EventsLike,
-    height: int,
-    width: int,
-    dt: float,
-    tau: float,
+    height: int | None = None,
+    width: int | None = None,
+    dt: float | None = None,
+    tau: float | None = None,
     *,
     dtype: DTypeLike | None = None,
     out: NDArray[Any] | None = None,
@@ -88,15 +230,19 @@ def time_surface(
     Slice i ends at e = t0 + (i + 1) * dt. A cell holds exp((m - e) / tau), with m its latest time
     below e, or 0 if there is none.
     """
+    if dt is None or tau is None:
+        raise ArgumentTypeError("time_surface needs dt and tau, in microseconds")
+    events, height, width = with_size(events, height, width, threads)
     edges = _arrays.time_range(t_start_us, t_end_us)
     options = _represent.surface_options(height, width, dt, tau, edges)
     return _represent.tensor(_represent.source(events, threads), options, dtype, out, threads)
 
 
+@typed()
 def stacked_histogram(
     events: EventsLike,
-    height: int,
-    width: int,
+    height: int | None = None,
+    width: int | None = None,
     bins: int = 10,
     cutoff: int | None = 10,
     *,
@@ -126,10 +272,11 @@ def stacked_histogram(
     )
 
 
+@typed()
 def mixed_density_stack(
     events: EventsLike,
-    height: int,
-    width: int,
+    height: int | None = None,
+    width: int | None = None,
     bins: int = 10,
     cutoff: int | None = 32,
     *,

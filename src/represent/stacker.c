@@ -160,33 +160,3 @@ evf_status evf_stacker_add(evf_stacker *stacker, const evf_events *events, uint3
     }
     return EVF_OK;
 }
-
-/* Counts the events [first, stop) of a sorted window. */
-static evf_status add_bins(evf_stacker *self, const evf_events *events, size_t first, size_t stop,
-                           evf_error *err) {
-    const uint32_t bins = self->spec.bins;
-    const uint64_t first_t = (uint64_t)events->t[0];
-    const uint64_t span = (uint64_t)events->t[events->count - 1] - first_t;
-    uint64_t starts[EVF_MAX_STACK_BINS];
-    evf_stack_bin_starts(self->spec.counter.kind, bins, span, starts);
-    for (uint32_t bin = 0; bin < bins; bin++) {
-        size_t count = stop - first;
-        if (bin + 1 < bins && starts[bin + 1] <= span)
-            count = evf_count_below(events->t + first, count, (int64_t)(first_t + starts[bin + 1]));
-        const evf_events part = cells_of(events, first, count);
-        EVF_TRY(evf_stacker_add(self, &part, bin, err));
-        first += count;
-    }
-    return EVF_OK;
-}
-
-evf_status evf_stacker_add_sorted(evf_stacker *stacker, const evf_events *events, size_t seen,
-                                  evf_error *err) {
-    const uint64_t spilled = stacker->spilled;
-    const uint64_t dropped = stacker->dropped;
-    if (seen > 0)
-        EVF_TRY(add_bins(stacker, events, 0, seen, err));
-    stacker->spilled = spilled;
-    stacker->dropped = dropped;
-    return seen < events->count ? add_bins(stacker, events, seen, events->count, err) : EVF_OK;
-}

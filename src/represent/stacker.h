@@ -47,14 +47,4 @@ void evf_stacker_destroy(evf_stacker *stacker);
 evf_status evf_stacker_add(evf_stacker *stacker, const evf_events *events, uint32_t bin,
                            evf_error *err);
 
-/* Counts a whole window, sorted by time. Spills and drops among its first `seen` events are left
- * out of the totals. */
-evf_status evf_stacker_add_sorted(evf_stacker *stacker, const evf_events *events, size_t seen,
-                                  evf_error *err);
-
-/* end - duration, or INT64_MIN where that would overflow. */
-static inline int64_t evf_window_start(int64_t end, int64_t duration) {
-    return end < INT64_MIN + duration ? INT64_MIN : end - duration;
-}
-
 #endif
