@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 __all__ = [
     "dsec_voxel_grid",
     "e2vid_voxel_grid",
+    "ergo12",
     "event_counts",
     "event_frame",
     "mixed_density_stack",
@@ -160,6 +161,29 @@ def dsec_voxel_grid(
         times=times,
         stages=stages,
         exact=exact,
+    )
+
+
+@typed()
+def ergo12(
+    events: EventsLike,
+    height: int | None = None,
+    width: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: NDArray[Any] | None = None,
+    threads: int | None = None,
+    t_start_us: float | None = None,
+    t_end_us: float | None = None,
+) -> NDArray[Any]:
+    """ERGO-12: float32 (12, height, width).
+
+    Each plane is one statistic of each pixel's events, over a part of the window that is cut by
+    number of events. docs/representations.md lists them.
+    """
+    times = _arrays.time_range(t_start_us, t_end_us)
+    return build(
+        events, "ergo12", height, width, {}, dtype=dtype, out=out, threads=threads, times=times
     )
 
 

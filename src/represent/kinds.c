@@ -11,6 +11,7 @@
     ROW(event_counts)                                                                              \
     ROW(e2vid_voxel_grid)                                                                          \
     ROW(dsec_voxel_grid)                                                                           \
+    ROW(ergo12)                                                                                    \
     ROW(event_frame)                                                                               \
     ROW(voxel_grid)                                                                                \
     ROW(time_surface)                                                                              \

@@ -155,7 +155,7 @@ def test_counts_saturate_in_their_own_type(dtype, expected):
     assert dense.event_counts(events, 1, 2, dtype=dtype).ravel().tolist() == [0, 0, 0, expected]
 
 
-@pytest.fixture(params=["event_counts", "e2vid_voxel_grid", "dsec_voxel_grid"])
+@pytest.fixture(params=["event_counts", "e2vid_voxel_grid", "dsec_voxel_grid", "ergo12"])
 def build(request):
     return getattr(dense, request.param)
 
@@ -205,3 +205,37 @@ def test_a_dropped_first_event_sets_no_time(build, tmp_path):
 def test_a_missing_size_is_asked_for(build):
     with pytest.raises(evflux.Error, match="height and width"):
         build(draw(9, 9))
+
+
+def ergo12_model(events):
+    elapsed, span = elapsed_and_span(events)
+    n, time, p = len(elapsed), elapsed / span, events["p"].astype(np.float64)
+    index, pixel = np.arange(n), events["y"] * WIDTH + events["x"]
+    on, off, one = p > 0, p < 0, np.ones(n)
+    third = [(index >= i * (n // 3)) & (index < (i + 1) * (n // 3)) for i in range(3)]
+    half, quarter, eighth = (index >= start for start in np.cumsum([n // 2, n // 4, n // 8]))
+    channels = [
+        (on | off, p, np.var),
+        (third[2] & off, time, np.var),
+        (third[1] & off, one, np.mean),
+        (eighth, p, np.sum),
+        (quarter & on, one, np.mean),
+        (eighth, one, np.sum),
+        (third[1] & on, time, np.mean),
+        (quarter & off, one, np.mean),
+        (third[0] & off, time, np.max),
+        (on, time, np.max),
+        (half, time, np.max),
+        (third[0], one, np.mean),
+    ]
+    result = np.zeros((12, HEIGHT * WIDTH))
+    for plane, (chosen, values, reduce) in zip(result, channels):
+        groups = {}
+        for place, value in zip(pixel[chosen], values[chosen]):
+            groups.setdefault(place, []).append(value)
+        plane[list(groups)] = [reduce(group) for group in groups.values()]
+    return result.reshape(12, HEIGHT, WIDTH)
+
+
+def test_ergo12(events):
+    assert_allclose(dense.ergo12(events, **SIZE), ergo12_model(events), rtol=1e-6, atol=1e-9)
