@@ -39,6 +39,7 @@ __all__ = [
     "mixed_density_stack",
     "stacked_histogram",
     "time_surface",
+    "tore",
     "voxel_grid",
 ]
 
@@ -184,6 +185,38 @@ def ergo12(
     times = _arrays.time_range(t_start_us, t_end_us)
     return build(
         events, "ergo12", height, width, {}, dtype=dtype, out=out, threads=threads, times=times
+    )
+
+
+@typed()
+def tore(
+    events: EventsLike,
+    height: int | None = None,
+    width: int | None = None,
+    bins: int = 6,
+    *,
+    dtype: DTypeLike | None = None,
+    out: NDArray[Any] | None = None,
+    threads: int | None = None,
+    t_start_us: float | None = None,
+    t_end_us: float | None = None,
+) -> NDArray[Any]:
+    """TORE volumes, ON first and latest first: float32 (2 * bins, height, width).
+
+    For each pixel's `bins` latest events of each polarity, a cell holds ln((age + 1) / 151). Ages
+    are taken at t0 + span, and clipped to 150 us and 5 s. A missing event is 5 s old.
+    """
+    times = _arrays.time_range(t_start_us, t_end_us)
+    return build(
+        events,
+        "tore",
+        height,
+        width,
+        {"bins": bins},
+        dtype=dtype,
+        out=out,
+        threads=threads,
+        times=times,
     )
 
 

@@ -12,6 +12,7 @@
     ROW(e2vid_voxel_grid)                                                                          \
     ROW(dsec_voxel_grid)                                                                           \
     ROW(ergo12)                                                                                    \
+    ROW(tore)                                                                                      \
     ROW(event_frame)                                                                               \
     ROW(voxel_grid)                                                                                \
     ROW(time_surface)                                                                              \

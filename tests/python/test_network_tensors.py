@@ -155,7 +155,7 @@ def test_counts_saturate_in_their_own_type(dtype, expected):
     assert dense.event_counts(events, 1, 2, dtype=dtype).ravel().tolist() == [0, 0, 0, expected]
 
 
-@pytest.fixture(params=["event_counts", "e2vid_voxel_grid", "dsec_voxel_grid", "ergo12"])
+@pytest.fixture(params=["event_counts", "e2vid_voxel_grid", "dsec_voxel_grid", "ergo12", "tore"])
 def build(request):
     return getattr(dense, request.param)
 
@@ -239,3 +239,22 @@ def ergo12_model(events):
 
 def test_ergo12(events):
     assert_allclose(dense.ergo12(events, **SIZE), ergo12_model(events), rtol=1e-6, atol=1e-9)
+
+
+def tore_model(events, depth, now):
+    ages = np.full((2, depth, HEIGHT, WIDTH), np.inf)
+    for t, x, y, p in zip(*(events[name] for name in "txyp")):
+        queue = ages[int(p < 0), :, y, x]
+        queue[:] = [now - t, *queue[:-1]]
+    return np.log((ages.clip(150, 5e6) + 1) / 151).reshape(2 * depth, HEIGHT, WIDTH)
+
+
+@pytest.mark.parametrize("depth", [1, 6])
+def test_tore(events, depth):
+    assert_close(dense.tore(events, **SIZE, bins=depth), tore_model(events, depth, events["t"][-1]))
+
+
+def test_tore_at_a_given_time():
+    events = draw(20_000, 10**6, start=0)
+    earlier = {name: column[events["t"] < 900_000] for name, column in events.items()}
+    assert_close(dense.tore(events, **SIZE, t_end_us=900_000), tore_model(earlier, 6, 900_000))
