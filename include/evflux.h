@@ -7,6 +7,7 @@
 #include "evflux/core.h"
 #include "evflux/decode.h"
 #include "evflux/filter.h"
+#include "evflux/labels.h"
 #include "evflux/options.h"
 #include "evflux/read.h"
 #include "evflux/render.h"

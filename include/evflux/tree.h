@@ -7,6 +7,29 @@
 
 EVF_BEGIN_DECLS
 
+/* One tensor file: with its windows, or from --no-tensors, when they are made from its recording.
+ */
+typedef struct evf_stored_tensors evf_stored_tensors;
+
+typedef struct {
+    uint64_t window_count;
+    evf_shape shape; /* Of one window: channels, height and width. */
+    const char
+        *representation; /* A name of evflux/tensor.h, or NULL if the file does not show it. */
+    const char *recording_path; /* NULL if the windows are stored. */
+} evf_stored_info;
+
+/* A recording that is missing or has changed is an error that names it. */
+EVF_API evf_status evf_stored_tensors_open(const char *path, evf_stored_tensors **tensors,
+                                           evf_error *err);
+EVF_API void evf_stored_tensors_close(evf_stored_tensors *tensors);
+EVF_API const evf_stored_info *evf_stored_tensors_describe(const evf_stored_tensors *tensors);
+
+/* Writes the windows one after another to `out`. Any thread, also in a forked child. */
+EVF_API evf_status evf_stored_tensors_read(evf_stored_tensors *tensors, const uint64_t *indices,
+                                           size_t count, const evf_context *context, void *out,
+                                           evf_error *err);
+
 /* One representation of one stored sequence. */
 typedef struct evf_tree evf_tree;
 
@@ -15,6 +38,7 @@ typedef struct {
      * box_width are known. A sequence without labels has no frames. */
     evf_rvt_plan plan;
     const char *tensor_path;
+    evf_stored_info tensors;
 } evf_tree_info;
 
 /* `path` is a sequence's folder, or a representation's inside it. `name` picks a representation;
@@ -24,7 +48,8 @@ EVF_API evf_status evf_tree_open(const char *path, const char *name, evf_tree **
 EVF_API void evf_tree_close(evf_tree *tree);
 EVF_API const evf_tree_info *evf_tree_describe(const evf_tree *tree);
 
-/* Writes channels * height * width bytes. Any thread. */
+/* Writes one window, of tensors.shape.bytes: channels * height * width for RVT's stacks. Any
+ * thread. */
 EVF_API evf_status evf_tree_read(evf_tree *tree, size_t window, void *out, evf_error *err);
 
 typedef struct {
@@ -33,8 +58,8 @@ typedef struct {
     uint64_t windows;
 } evf_verify_summary;
 
-/* Checks that a tree, a split or a sequence is whole and that RVT can load it, decoding every
- * window. With a reference, also compares all names, types and values. The first fault or
+/* Checks that a tree, a split or a sequence is whole and that RVT can load it, decoding or making
+ * every window. With a reference, also compares all names, types and values. The first fault or
  * difference is the error. */
 EVF_API evf_status evf_tree_verify(const char *path, const char *reference,
                                    const evf_context *context, evf_verify_summary *summary,

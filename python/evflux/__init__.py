@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         dense,
         filtering,
         gpu,
+        labels,
         representations,
         representations_rs,
         rvt,
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from evflux._live import LiveWindows, Window
     from evflux._oddities import Oddities
     from evflux._recording import Recording, detect_format, open, read
+    from evflux._render import render
     from evflux._save import Writer, save_events, save_events_to_hdf5, save_events_to_text
     from evflux._scan import load_events
     from evflux._tensor_files import write_tensors
@@ -83,9 +85,11 @@ __all__ = [
     "detect_format",
     "filtering",
     "gpu",
+    "labels",
     "load_events",
     "open",
     "read",
+    "render",
     "representations",
     "representations_rs",
     "rvt",
@@ -114,6 +118,7 @@ _HOMES = {
     "load_events": "_scan",
     "open": "_recording",
     "read": "_recording",
+    "render": "_render",
     "save_events": "_save",
     "save_events_to_hdf5": "_save",
     "save_events_to_text": "_save",

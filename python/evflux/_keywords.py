@@ -147,6 +147,8 @@ class Output(TypedDict, total=False):
 class Tree(TypedDict, total=False):
     name: str | None
     """the representation's folder (default: as RVT names it)"""
+    no_tensors: bool | None
+    """store no windows; evflux.rvt.install() makes them in training"""
 
 
 class Representation(TypedDict, total=False):

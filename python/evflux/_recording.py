@@ -245,6 +245,16 @@ class Recording:
         table = bytes(native.export_table(self.handle, self._threads))
         return _reopen, (self.path, self._threads, self._options, table)
 
+    def _repr_html_(self) -> str:
+        from evflux import _notebook
+
+        return _notebook.page(self)
+
+    def _repr_png_(self) -> bytes | None:
+        from evflux import _notebook
+
+        return _notebook.png(self)
+
     def __repr__(self) -> str:
         sensor = f", {self.width}x{self.height}" if self.width else ""
         return f"<evflux.Recording {self.path!r}: {self.format}{sensor}>"

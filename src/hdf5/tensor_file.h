@@ -16,7 +16,10 @@ typedef struct {
     uint32_t width;
     bool is_signed;
     evf_number cell; /* With a size of 0, a byte. */
+    bool is_hollow;  /* The file only states this shape, in an attribute, and has no `data`. */
 } evf_tensor_shape;
+
+#define EVF_HOLLOW_SHAPE_ATTRIBUTE "evflux_shape"
 
 typedef struct evf_tensor_writer evf_tensor_writer;
 

@@ -9,27 +9,51 @@
 struct evf_tensor_reader {
     evf_file bytes;
     evf_h5_file *file;
-    evf_h5_dataset *data;
+    evf_h5_dataset *data; /* NULL in a hollow file. */
 };
+
+static evf_status take_shape(const char *path, const uint64_t sides[4], evf_number cell,
+                             evf_tensor_shape *shape, evf_error *err) {
+    const double size = (double)sides[1] * (double)sides[2] * (double)sides[3] * cell.size;
+    if (size == 0 || size > EVF_H5_MAX_CHUNK_BYTES)
+        return evf_fail(err, EVF_UNSUPPORTED, "%s: its windows are empty, or exceed 2 GiB", path);
+    *shape = (evf_tensor_shape){sides[0],
+                                (uint32_t)sides[1],
+                                (uint32_t)sides[2],
+                                (uint32_t)sides[3],
+                                cell.kind == 'i',
+                                cell,
+                                false};
+    return EVF_OK;
+}
+
+static evf_status read_stated_shape(evf_tensor_reader *self, const char *path,
+                                    evf_tensor_shape *shape, evf_error *err) {
+    char text[96];
+    if (!evf_tensor_reader_text(self, EVF_HOLLOW_SHAPE_ATTRIBUTE, text, sizeof text) || !text[0])
+        return evf_fail(err, EVF_CORRUPT, "%s: has no dataset 'data'", path);
+    char *at = text + 1;
+    const evf_number cell = {text[0], false, (uint32_t)strtoull(at, &at, 10)};
+    uint64_t sides[4];
+    for (size_t i = 0; i < EVF_COUNT_OF(sides); i++)
+        sides[i] = strtoull(at, &at, 10);
+    EVF_TRY(take_shape(path, sides, cell, shape, err));
+    shape->is_hollow = true;
+    return EVF_OK;
+}
 
 static evf_status open_data(evf_tensor_reader *self, const char *path, evf_tensor_shape *shape,
                             evf_error *err) {
     EVF_TRY(evf_file_open(&self->bytes, path, err));
     EVF_TRY(evf_h5_open(&self->bytes, &self->file, err));
     if (!evf_h5_exists(self->file, "/data"))
-        return evf_fail(err, EVF_CORRUPT, "%s: has no dataset 'data'", path);
+        return read_stated_shape(self, path, shape, err);
     EVF_TRY(evf_h5_dataset_open(self->file, "/data", &self->data, err));
     const evf_h5_info *info = &self->data->info;
-    if (info->rank != 4 || info->item_size != 1)
-        return evf_fail(err, EVF_UNSUPPORTED, "%s: 'data' is not a 4-dimensional array of bytes",
+    if (info->rank != 4 || info->member_count != 1 || info->item_size != info->members[0].type.size)
+        return evf_fail(err, EVF_UNSUPPORTED, "%s: 'data' is not a 4-dimensional array of numbers",
                         path);
-    const double size = (double)info->shape[1] * (double)info->shape[2] * (double)info->shape[3];
-    if (size == 0 || size > EVF_H5_MAX_CHUNK_BYTES)
-        return evf_fail(err, EVF_UNSUPPORTED, "%s: its windows are empty, or exceed 2 GiB", path);
-    *shape = (evf_tensor_shape){
-        info->shape[0],           (uint32_t)info->shape[1],          (uint32_t)info->shape[2],
-        (uint32_t)info->shape[3], info->members[0].type.kind == 'i', info->members[0].type};
-    return EVF_OK;
+    return take_shape(path, info->shape, info->members[0].type, shape, err);
 }
 
 evf_status evf_tensor_reader_open(const char *path, evf_tensor_reader **reader,
@@ -93,8 +117,9 @@ static evf_status read_stored_row(evf_h5_cursor *cursor, const evf_h5_dataset *d
 static evf_status read_window(evf_tensor_reader *reader, uint64_t window, bool as_stock, void *out,
                               evf_error *err) {
     const evf_h5_dataset *data = reader->data;
-    if (window >= data->info.shape[0])
-        return evf_fail(err, EVF_INVALID, "%s: has no window %" PRIu64, data->bytes->path, window);
+    if (!data || window >= data->info.shape[0])
+        return evf_fail(err, EVF_INVALID, "%s: stores no window %" PRIu64, reader->bytes.path,
+                        window);
     const bool is_cut =
         memcmp(data->chunk_shape + 1, data->info.shape + 1, 3 * sizeof(uint64_t)) != 0;
     evf_codecs codecs = {0};

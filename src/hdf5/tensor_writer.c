@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -10,13 +11,22 @@ struct evf_tensor_writer {
     uint64_t windows;
 };
 
+/* Such as "u1 1200 20 360 640". */
+static evf_status state_shape(evf_tensor_writer *self, const evf_tensor_shape *shape,
+                              evf_number cell, evf_error *err) {
+    char text[96];
+    snprintf(text, sizeof text, "%c%u %" PRIu64 " %u %u %u", cell.kind, cell.size, shape->windows,
+             shape->channels, shape->height, shape->width);
+    return evf_tensor_writer_set_text(self, EVF_HOLLOW_SHAPE_ATTRIBUTE, text, err);
+}
+
 evf_status evf_tensor_writer_create(const char *path, const evf_tensor_shape *shape,
                                     evf_tensor_writer **writer, evf_error *err) {
     *writer = NULL;
     evf_tensor_writer *self = calloc(1, sizeof *self);
     if (!self)
         return evf_fail_memory(err);
-    self->windows = shape->windows;
+    self->windows = shape->is_hollow ? 0 : shape->windows;
     const evf_number byte = {shape->is_signed ? 'i' : 'u', false, 1};
     const evf_h5_member cell = {.type = shape->cell.size ? shape->cell : byte};
     const evf_h5_dataset_spec spec = {
@@ -30,7 +40,8 @@ evf_status evf_tensor_writer_create(const char *path, const evf_tensor_shape *sh
         .encoding = EVF_H5_WRITE_BLOSC};
     evf_status status = evf_h5_writer_create(path, path, &self->file, err);
     if (status == EVF_OK)
-        status = evf_h5_writer_add(self->file, &spec, err);
+        status = shape->is_hollow ? state_shape(self, shape, cell.type, err)
+                                  : evf_h5_writer_add(self->file, &spec, err);
     if (status == EVF_OK)
         *writer = self;
     else

@@ -54,12 +54,14 @@ void evf_check_box_unit(const evf_npy_array *labels, const char *path, const evf
 void evf_check_box_frame(const evf_npy_array *labels, uint32_t width, uint32_t height,
                          const char *path, const evf_context *context) {
     const rectangles all = rectangles_of(labels);
-    size_t outside = 0, beyond_transposed = 0, overhanging = 0, like_corners = 0, inverted = 0;
+    size_t outside = 0, far = 0, beyond_transposed = 0, overhanging = 0, like_corners = 0,
+           inverted = 0;
     double right = 0, bottom = 0;
     for (size_t row = 0; row < labels->count; row++) {
         const rectangle box = rectangle_at(&all, row);
         const double x = box.x + box.w / 2, y = box.y + box.h / 2;
         outside += x < 0 || y < 0 || x > width || y > height;
+        far += fabs(x / width - 0.5) > 0.7 || fabs(y / height - 0.5) > 0.7;
         beyond_transposed += x < 0 || y < 0 || x > height || y > width;
         overhanging += box.x + box.w > 1.1 * width || box.y + box.h > 1.1 * height;
         like_corners += box.w > box.x && box.h > box.y && box.w <= width && box.h <= height;
@@ -73,7 +75,7 @@ void evf_check_box_frame(const evf_npy_array *labels, uint32_t width, uint32_t h
                  "%s: every w and h exceeds its x and y, and %zu boxes reach far beyond the "
                  "sensor, so they look like a second corner; subtract x from w, and y from h",
                  path, overhanging);
-    else if (3 * outside > count)
+    else if (4 * far > count || (10 * outside > count && beyond_transposed == 0))
         evf_warn(context,
                  "%s: %zu of %zu boxes have their centre outside the %ux%u sensor, and reach to "
                  "%.0f and %.0f; %s",

@@ -64,6 +64,7 @@ struct evf_rvt_config {
     evf_time_unit label_time_unit;
     const char *split;
 
+    bool no_tensors;
     bool overwrite;
     bool dry_run;
     size_t shard_index;

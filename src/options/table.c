@@ -86,6 +86,8 @@ const evf_option_row evf_option_rows[] = {
 
     {OPTION("name", TREE, TEXT, "NAME", "the representation's folder (default: as RVT names it)", NULL),
      .parse = evf_parse_folder_name},
+    {OPTION("no-tensors", TREE, SWITCH, NULL, "store no windows; evflux.rvt.install() makes them in training", NULL),
+     SWITCH(no_tensors)},
     {OPTION("overwrite", OUTPUT, SWITCH, NULL, "replace output that exists", NULL),
      SWITCH(overwrite)},
     {OPTION("dry-run", OUTPUT, SWITCH, NULL, "show the windows and the disk needed; write nothing", NULL),

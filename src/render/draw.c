@@ -23,7 +23,10 @@ static evf_status tally_memory(evf_scene *scene, uint64_t frame, const evf_conte
         evf_tally_tensor(self->cells, self->shape, self->rule, tally);
         return EVF_OK;
     }
-    evf_tally_events(self->events, scene, tally);
+    const evf_events *events = self->events;
+    for (size_t i = 0; i < events->count; i++)
+        if (events->x[i] < scene->width && events->y[i] < scene->height)
+            evf_tally_add(tally, events->x[i], events->y[i], events->p[i] > 0, 1);
     if (tally->total < self->events->count)
         evf_warn(context, "%" PRIu64 " events lie off the sensor, and are not drawn",
                  self->events->count - tally->total);
@@ -91,6 +94,9 @@ evf_status evf_draw_tensor(const void *cells, const evf_shape *shape, const char
             EVF_MAX_RANK);
     memory_scene self = {.cells = cells, .shape = shape};
     EVF_TRY(evf_find_plane_rule(representation, shape, &self.rule, err));
+    if (!representation && self.rule != EVF_PLANES_LAST_BY_SIGN &&
+        evf_has_negative_cell(cells, shape))
+        self.rule = EVF_PLANES_BY_SIGN;
     return draw(&self, shape->sides[shape->rank - 1], shape->sides[shape->rank - 2], options,
                 context, picture, err);
 }

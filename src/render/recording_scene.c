@@ -5,13 +5,9 @@
 #include "core/paths.h"
 #include "core/util.h"
 #include "labels/checks.h"
-#include "render/scene.h"
+#include "options/config.h"
+#include "render/tensor_tally.h"
 #include "rvt/file_names.h"
-
-enum {
-    DEFAULT_WINDOW_US = 50000,
-    BATCH_EVENTS = 1 << 16
-};
 
 /* So that sums and differences of times, windows and strides cannot overflow. */
 static const int64_t max_time = INT64_MAX / 4;
@@ -25,7 +21,8 @@ typedef struct {
     evf_box *boxes;
     size_t box_count;
     int64_t *label_times;
-    evf_events batch;
+    evf_tensor_options counts; /* What the engine makes of a frame's events. */
+    evf_shape shape;
 } recording_scene;
 
 static evf_status tally_frame(evf_scene *scene, uint64_t frame, const evf_context *context,
@@ -36,26 +33,24 @@ static evf_status tally_frame(evf_scene *scene, uint64_t frame, const evf_contex
                                   EVF_MIN(end, self->span.end)};
     if (range.start >= range.end)
         return EVF_OK;
-    evf_read_options options = EVF_OPTIONS(evf_read_options);
+    evf_event_source source = EVF_OPTIONS(evf_event_source);
+    source.reader = self->reader;
+    evf_build_options options = EVF_OPTIONS(evf_build_options);
     options.range = &range;
-    evf_stream *stream = NULL;
-    EVF_TRY(evf_stream_open(self->reader, &options, &stream, err));
-    const evf_events *batch = &self->batch;
-    evf_status status = EVF_OK;
-    do {
-        status = evf_stream_next(stream, context, &self->batch, BATCH_EVENTS, err);
-        if (status == EVF_OK)
-            evf_tally_events(batch, scene, tally);
-    } while (status == EVF_OK && batch->count == BATCH_EVENTS);
-    evf_stream_close(stream);
-    return status;
+    /* The summary has already told of the events off the sensor. */
+    evf_context quiet = context ? *context : (evf_context){0};
+    quiet.warn = NULL;
+    if (!tally->scratch)
+        EVF_TRY(evf_allocate(self->shape.bytes, 1, &tally->scratch, err));
+    EVF_TRY(evf_build_tensor(&source, &self->counts, &options, &quiet, tally->scratch, err));
+    evf_tally_tensor(tally->scratch, &self->shape, EVF_PLANES_ALTERNATE, tally);
+    return EVF_OK;
 }
 
 static void close_scene(evf_scene *scene) {
     recording_scene *self = (recording_scene *)scene;
     evf_reader_close(self->reader);
     evf_free(self->boxes);
-    evf_events_free(&self->batch);
     free(self->label_times);
     free(self);
 }
@@ -203,7 +198,7 @@ evf_status evf_recording_scene(const char *path, const evf_render_options *optio
     *self = (recording_scene){
         .base = {.is_recording = true, .tally = tally_frame, .close = close_scene},
         .path = path,
-        .window = options->window_us ? options->window_us : DEFAULT_WINDOW_US};
+        .window = options->window_us ? options->window_us : EVF_DEFAULT_WINDOW_US};
     *scene = &self->base;
     if (options->representation)
         return evf_fail(err, EVF_INVALID,
@@ -228,5 +223,10 @@ evf_status evf_recording_scene(const char *path, const evf_render_options *optio
     EVF_TRY(plan_frames(self, options, sheet, err));
     snprintf(self->base.details, sizeof self->base.details, "%ux%u  %g ms a frame",
              self->base.width, self->base.height, (double)self->window / 1e3);
-    return evf_events_allocate(&self->batch, BATCH_EVENTS, EVF_COLUMNS_ALL, err);
+    self->counts = (evf_tensor_options){.struct_size = sizeof self->counts,
+                                        .name = "event_counts",
+                                        .width = self->base.width,
+                                        .height = self->base.height,
+                                        .type = EVF_INT32};
+    return evf_tensor_describe(&self->counts, &self->shape, err);
 }

@@ -67,14 +67,6 @@ static inline int64_t evf_scene_end(const evf_scene *scene, uint64_t frame) {
                        : (int64_t)((uint64_t)scene->origin + (frame + 1) * (uint64_t)scene->stride);
 }
 
-/* Leaves out those off the scene's sensor. */
-static inline void evf_tally_events(const evf_events *events, const evf_scene *scene,
-                                    evf_tally *tally) {
-    for (size_t i = 0; i < events->count; i++)
-        if (events->x[i] < scene->width && events->y[i] < scene->height)
-            evf_tally_add(tally, events->x[i], events->y[i], events->p[i] > 0, 1);
-}
-
 /* In float, so that a score that was written as 0.7 reaches 0.7. No least score is 0. */
 static inline bool evf_reaches_score(const evf_box *box, double least) {
     return least == 0 || box->class_confidence >= (float)least;

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "core/util.h"
-#include "evflux/tree.h"
 #include "options/config.h"
 #include "render/tensor_tally.h"
+#include "rvt/stored.h"
 
 typedef struct {
     evf_scene base;
@@ -120,10 +120,10 @@ evf_status evf_sequence_scene(const char *path, const evf_render_options *option
     EVF_TRY(choose_windows(self, path, options->range, err));
     if (!options->no_boxes)
         EVF_TRY(attach_boxes(self, err));
-    self->shape = (evf_shape){layout->kind == EVF_MIXED_DENSITY ? EVF_INT8 : EVF_UINT8,
-                              3,
-                              {layout->channels, layout->height, layout->width},
-                              (uint64_t)layout->channels * layout->height * layout->width};
-    EVF_TRY(evf_find_plane_rule(NULL, &self->shape, &self->rule, err));
+    const evf_stored_info *tensors = &evf_tree_describe(self->tree)->tensors;
+    self->shape = tensors->shape;
+    EVF_TRY(evf_find_plane_rule(tensors->representation, &self->shape, &self->rule, err));
+    if (strstr(self->tree->tensors->parameters, " split-polarity"))
+        self->rule = EVF_PLANES_HALVES;
     return load_predictions(self, options, context, err);
 }

@@ -10,7 +10,7 @@ enum {
     /* A float cell is tallied in so many steps an event. */
     FLOAT_STEPS = 16,
     /* Far beyond the brightest shade, and far from overflowing a sum. */
-    LARGEST_AMOUNT = 1 << 16
+    LARGEST_AMOUNT = 1 << 24
 };
 
 evf_status evf_find_plane_rule(const char *representation, const evf_shape *shape,
@@ -65,6 +65,15 @@ static double value_at(const void *cells, evf_type type, size_t index) {
     default:
         return ((const uint8_t *)cells)[index];
     }
+}
+
+bool evf_has_negative_cell(const void *cells, const evf_shape *shape) {
+    const size_t count =
+        evf_number_of_type(shape->type).kind == 'u' ? 0 : shape->bytes / evf_type_size(shape->type);
+    for (size_t i = 0; i < count; i++)
+        if (value_at(cells, shape->type, i) < 0)
+            return true;
+    return false;
 }
 
 typedef struct {

@@ -10,10 +10,15 @@
 #include "represent/fields.h"
 #include "rvt/stored.h"
 
+enum {
+    HOLLOW_BYTES = 8192 /* About, of a tensor file without windows. */
+};
+
 /* What lies at the destination. */
 typedef struct {
     bool has_name;
     bool is_current; /* It matches this run, labels included. */
+    bool is_hollow;  /* It matches but has no windows, so replacing it loses nothing. */
     bool has_labels;
     bool labels_differ;
 } findings;
@@ -52,8 +57,20 @@ static evf_status describe(evf_output *self, const evf_rvt_config *config, evf_e
     return EVF_OK;
 }
 
+/* Whether a file without windows leads to this run's recording, which may have moved. */
+static bool leads_to_recording(const evf_output *self) {
+    const evf_path tensor = evf_join(name_folder(self, self->out_dir.text).text, self->tensor_file);
+    evf_stored_tensors *tensors = NULL;
+    const bool leads = evf_stored_tensors_open(tensor.text, &tensors, NULL) == EVF_OK &&
+                       tensors->origin &&
+                       evf_same_file(tensors->origin->path.text,
+                                     evf_reader_source(self->schedule->reader)->file.path);
+    evf_stored_tensors_close(tensors);
+    return leads;
+}
+
 /* EVF_OK when the existing representation is this run's; otherwise the message says why not. */
-static evf_status compare_name(const evf_output *self, evf_error *why) {
+static evf_status compare_name(const evf_output *self, bool *is_hollow, evf_error *why) {
     const evf_path folder = name_folder(self, self->out_dir.text);
     const evf_path tensor = evf_join(folder.text, self->tensor_file);
     evf_tensor_reader *reader = NULL;
@@ -77,6 +94,7 @@ static evf_status compare_name(const evf_output *self, evf_error *why) {
         (self->schedule->frames.count &&
          !evf_exists(evf_join(folder.text, EVF_FRAME_WINDOW_FILE).text)))
         return evf_fail(why, EVF_CONFLICT, "is incomplete");
+    *is_hollow = shape.is_hollow;
     return EVF_OK;
 }
 
@@ -125,11 +143,13 @@ static evf_status inspect(const evf_output *self, findings *found, evf_error *er
                         "%s differs from the new labels (%s); --overwrite "
                         "replaces it",
                         labels.text, why.message);
-    const bool matches = found->has_name && compare_name(self, &why) == EVF_OK;
+    const bool matches = found->has_name && compare_name(self, &found->is_hollow, &why) == EVF_OK;
     if (found->has_name && !matches && !self->overwrite)
         return evf_fail(err, EVF_CONFLICT, "%s %s; --overwrite replaces it",
                         name_folder(self, self->out_dir.text).text, why.message);
     found->is_current = matches && (!needs_labels || (has_labels && !found->labels_differ));
+    if (found->is_hollow)
+        found->is_current &= self->no_tensors && leads_to_recording(self);
     return EVF_OK;
 }
 
@@ -180,8 +200,9 @@ static evf_status stage(evf_output *self, evf_error *err) {
 
     const evf_rvt_layout *layout = &s->plan.layout;
     const evf_type type = s->recipe.shape.type;
-    const evf_tensor_shape shape = {s->grid.count, layout->channels, layout->height,
-                                    layout->width, type == EVF_INT8, evf_number_of_type(type)};
+    const evf_tensor_shape shape = {s->grid.count,   layout->channels, layout->height,
+                                    layout->width,   type == EVF_INT8, evf_number_of_type(type),
+                                    self->no_tensors};
     EVF_TRY(evf_tensor_writer_create(evf_join(name.text, self->tensor_file).text, &shape,
                                      &self->writer, err));
     EVF_TRY(
@@ -197,7 +218,10 @@ static void report_result(const evf_output *self, evf_rvt_outcome outcome, evf_r
     const evf_path tensor = evf_join(name_folder(self, self->out_dir.text).text, self->tensor_file);
     snprintf(report->tensor_path, sizeof report->tensor_path, "%s", tensor.text);
     evf_os_info info;
-    if (outcome == EVF_RVT_PLANNED)
+    if (outcome == EVF_RVT_PLANNED && self->no_tensors)
+        report->output_bytes =
+            HOLLOW_BYTES + self->schedule->labels.count * self->schedule->labels.item_size;
+    else if (outcome == EVF_RVT_PLANNED)
         report->output_bytes = evf_estimate_output_bytes(self->schedule);
     else if (evf_os_stat(tensor.text, &info) == 0)
         report->output_bytes = info.size;
@@ -207,7 +231,7 @@ static uint64_t result_key(const evf_output *self, const evf_rvt_sequence *seque
     const evf_path key =
         evf_path_of("%s/%s %s %s", sequence->split ? sequence->split : "",
                     sequence->name ? sequence->name : "", self->parameters, self->source);
-    return evf_hash(key.text, strlen(key.text), 0);
+    return evf_hash(key.text, strlen(key.text), self->no_tensors);
 }
 
 static evf_status finish_without_labels(const evf_output *self, evf_rvt_report *report,
@@ -222,6 +246,17 @@ static evf_status finish_without_labels(const evf_output *self, evf_rvt_report *
                         folder.text);
     report->outcome = EVF_RVT_NO_LABELS;
     return EVF_OK;
+}
+
+/* The table goes to the cache, from which training seeks in the recording at once. */
+static evf_status write_hollow(evf_output *self, const evf_rvt_config *config,
+                               const evf_context *context, evf_rvt_report *report, evf_error *err) {
+    const evf_block_table *table = NULL;
+    EVF_TRY(evf_reader_table(self->schedule->reader, true, context, &table, err));
+    EVF_TRY(evf_origin_write(self->writer, config, self->schedule,
+                             name_folder(self, self->out_dir.text).text, err));
+    evf_reader_tell(self->schedule->reader, context);
+    return evf_output_commit(self, report, err);
 }
 
 static evf_status prepare(evf_output *self, const evf_rvt_config *config,
@@ -246,7 +281,9 @@ static evf_status prepare(evf_output *self, const evf_rvt_config *config,
         evf_staging_sweep(&self->staging);
         return EVF_OK;
     }
-    const evf_status status = stage(self, err);
+    evf_status status = stage(self, err);
+    if (status == EVF_OK && self->no_tensors)
+        status = write_hollow(self, config, context, report, err);
     return status == EVF_OK ? EVF_OK : evf_output_abandon(self, status, report);
 }
 
@@ -261,6 +298,7 @@ evf_status evf_output_open(const evf_rvt_config *config, const evf_rvt_sequence 
         return evf_fail_memory(err);
     self->out_dir = evf_path_of("%s", sequence->out_dir);
     self->overwrite = config->overwrite;
+    self->no_tensors = config->no_tensors;
     self->in_tree = sequence->target_dir != NULL;
     const evf_status status = prepare(self, config, sequence, context, report, err);
     if (status == EVF_OK && report->outcome == EVF_RVT_NOT_RUN)
@@ -295,7 +333,7 @@ static evf_status publish_parts(const evf_output *self, evf_error *err) {
     const evf_path name = name_folder(self, self->out_dir.text);
     EVF_TRY(evf_make_folders(evf_parent_of(name.text).text, err));
     return evf_staging_publish(&self->staging, name_folder(self, staged.text).text, name.text,
-                               self->overwrite, err);
+                               self->overwrite || (found.is_hollow && !found.is_current), err);
 }
 
 static evf_status publish(evf_output *self, evf_error *err) {

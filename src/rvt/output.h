@@ -13,10 +13,11 @@ typedef struct {
     evf_staging staging;
     evf_path out_dir;
     bool overwrite;
+    bool no_tensors;
     bool in_tree;
     bool made_out_dir;
     const char *tensor_file;
-    char parameters[512];
+    char parameters[EVF_PARAMETERS_BYTES];
     char source[128];
 } evf_output;
 

@@ -3,6 +3,7 @@
 #define EVF_RVT_PATHS_H
 
 #include "core/paths.h"
+#include "hdf5/tensor_file.h"
 
 #define EVF_LABELS_DIR "labels_v2"
 #define EVF_LABELS_FILE "labels.npz"
@@ -15,9 +16,11 @@
 #define EVF_HALVED_TENSOR_FILE "event_representations_ds2_nearest.h5"
 #define EVF_STAGING_DIR ".evflux"
 
+enum {
+    EVF_PARAMETERS_BYTES = 512
+};
+
 /* Attributes of the tensor file. */
-#define EVF_PARAMETERS_ATTRIBUTE "evflux_parameters"
-#define EVF_SOURCE_ATTRIBUTE "evflux_source"
 #define EVF_FRAMES_ATTRIBUTE "evflux_frames"
 #define EVF_OFFSET_ATTRIBUTE "t_offset_us"
 

@@ -6,7 +6,9 @@
 
 #include "core/search.h"
 #include "core/util.h"
+#include "labels/checks.h"
 #include "represent/fields.h"
+#include "rvt/doubts.h"
 
 enum {
     /* Labels this far outside the events still belong to the recording. Not the window's length,
@@ -60,6 +62,36 @@ static bool overlaps(const evf_schedule *s, int64_t first, int64_t last) {
            first - LABEL_MARGIN_US <= s->last_t;
 }
 
+static const char *clock_hint(const evf_schedule *s) {
+    const evf_time_range labels = {s->frames.at[0], s->frames.at[s->frames.count - 1]};
+    return evf_label_clock_hint(labels, (evf_time_range){s->first_t, s->last_t});
+}
+
+static size_t count_far_frames(const evf_schedule *s) {
+    size_t far = 0;
+    for (size_t i = 0; i < s->frames.count; i++)
+        far += s->frames.at[i] - EVF_LONG_SILENCE_US > s->last_t ||
+               s->frames.at[i] + EVF_LONG_SILENCE_US < s->first_t;
+    return far;
+}
+
+/* RVT's rules keep such labels, on empty windows. Ours drop them, and say so later. */
+static evf_status warn_of_far_labels(const request *r, evf_error *err) {
+    const evf_schedule *s = r->out;
+    if (!evf_follows_rvt(r->config) || count_far_frames(s) == 0)
+        return EVF_OK;
+    EVF_TRY(find_extent(r, true, err));
+    if (count_far_frames(s) > 0)
+        evf_warn(r->context,
+                 "%s: the labels run from %.3f to %.3f s, but the events from %.3f to %.3f s, so "
+                 "labelled windows are empty%s; "
+                 "replace the recording if it is cut short, or remove those labels",
+                 r->sequence->labels_path, (double)s->frames.at[0] / 1e6,
+                 (double)s->frames.at[s->frames.count - 1] / 1e6, (double)s->first_t / 1e6,
+                 (double)s->last_t / 1e6, clock_hint(s));
+    return EVF_OK;
+}
+
 static evf_status find_label_times(const request *r, evf_error *err) {
     evf_schedule *s = r->out;
     const evf_npy_field *field = evf_label_field_of(&s->labels, EVF_LABEL_T);
@@ -78,11 +110,14 @@ static evf_status find_label_times(const request *r, evf_error *err) {
     if (!overlaps(s, first, last))
         return evf_fail(
             err, EVF_INVALID,
-            "%s: the labels (%.6f to %.6f s) do not overlap the events (%.6f to %.6f s); "
+            "%s: the labels (%.6f to %.6f s) do not overlap the events (%.6f to %.6f s)%s; "
             "both must be on one clock, and --label-time-unit states the labels' unit",
             r->sequence->labels_path, (double)first / 1e6, (double)last / 1e6,
-            (double)s->first_t / 1e6, (double)s->last_t / 1e6);
-    return EVF_OK;
+            (double)s->first_t / 1e6, (double)s->last_t / 1e6, clock_hint(s));
+    if (!r->config->label_time_unit)
+        evf_check_label_clock(&s->labels, (evf_time_range){s->first_t, s->last_t},
+                              r->sequence->labels_path, r->context);
+    return warn_of_far_labels(r, err);
 }
 
 static evf_status load_labels(const request *r, evf_error *err) {
@@ -92,8 +127,12 @@ static evf_status load_labels(const request *r, evf_error *err) {
                             evf_follows_rvt(config), config->fit != NULL, r->context, &s->labels,
                             err));
     const size_t loaded = s->labels.count;
+    const evf_rvt_layout *layout = &s->plan.layout;
+    evf_check_box_frame(&s->labels, layout->sensor_width, layout->sensor_height,
+                        r->sequence->labels_path, r->context);
     const char *split = r->sequence->split ? r->sequence->split : config->split;
     EVF_TRY(evf_labels_filter(config, &s->plan.layout, split, &s->labels, err));
+    evf_doubt_classes(config, &s->labels, r->sequence->labels_path, r->context);
     r->report->labels_filtered = loaded - s->labels.count;
     return EVF_OK;
 }
@@ -196,6 +235,7 @@ static evf_status open_recording(const request *r, evf_error *err) {
                         sequence->events_path, r->config->preset->name);
     const evf_open_options options = evf_rvt_config_open_options(r->config);
     EVF_TRY(evf_reader_open(sequence->events_path, &options, r->context, &s->reader, err));
+    evf_reader_cache_counts(s->reader);
     EVF_TRY(evf_resolve_layout(r->config, s->reader, &s->plan.layout, err));
     const evf_recipe_request wanted = evf_rvt_request(r->config, &s->plan.layout, s->reader, NULL);
     return evf_recipe_init(&s->recipe, &wanted, err);
@@ -214,6 +254,7 @@ static evf_status fill(const request *r, evf_error *err) {
     EVF_TRY(find_extent(r, !evf_follows_rvt(r->config) && !only_grid, err));
     if (s->table->event_count == 0 && !only_grid)
         return evf_fail(err, EVF_INVALID, "%s: holds no events", sequence->events_path);
+    EVF_TRY(evf_doubt_sensor(r->config, &s->plan.layout, s->reader, s->table, r->context, err));
     if (!evf_follows_rvt(r->config))
         EVF_TRY(check_times(sequence->events_path, s->first_t, s->last_t, err));
     if (sequence->labels_path) {

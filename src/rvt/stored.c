@@ -107,25 +107,28 @@ static evf_status open_tensor(evf_tree *tree, const char *folder, evf_error *err
     if (!evf_exists(tree->tensor_path.text))
         return evf_fail(err, EVF_CORRUPT,
                         "%s: has neither " EVF_TENSOR_FILE " nor " EVF_HALVED_TENSOR_FILE, folder);
-    evf_tensor_shape shape;
-    EVF_TRY(evf_tensor_reader_open(tree->tensor_path.text, &tree->reader, &shape, err));
-    evf_rvt_plan *plan = &tree->info.plan;
+    EVF_TRY(evf_stored_tensors_open(tree->tensor_path.text, &tree->tensors, err));
+    tree->reader = tree->tensors->reader;
+    tree->info.tensors = tree->tensors->info;
     tree->info.tensor_path = tree->tensor_path.text;
-    plan->window_count = shape.windows;
-    plan->layout.kind = shape.is_signed ? EVF_MIXED_DENSITY : EVF_STACKED_HISTOGRAM;
-    plan->layout.channels = shape.channels;
-    plan->layout.height = shape.height;
-    plan->layout.width = shape.width;
-    plan->layout.box_height = shape.height << halved;
-    plan->layout.box_width = shape.width << halved;
+    const evf_shape *shape = &tree->info.tensors.shape;
+    const uint64_t windows = tree->info.tensors.window_count;
+    evf_rvt_plan *plan = &tree->info.plan;
+    plan->window_count = windows;
+    plan->layout.kind = shape->type == EVF_INT8 ? EVF_MIXED_DENSITY : EVF_STACKED_HISTOGRAM;
+    plan->layout.channels = (uint32_t)shape->sides[0];
+    plan->layout.height = (uint32_t)shape->sides[1];
+    plan->layout.width = (uint32_t)shape->sides[2];
+    plan->layout.box_height = plan->layout.height << halved;
+    plan->layout.box_width = plan->layout.width << halved;
     if (!evf_tensor_reader_int(tree->reader, EVF_OFFSET_ATTRIBUTE, &plan->t_offset_us))
         plan->t_offset_us = 0;
 
     EVF_TRY(load_int64(folder, EVF_TIMES_FILE, &tree->grid, err));
     plan->grid = integers(&tree->grid);
-    if (tree->grid.count != shape.windows)
+    if (tree->grid.count != windows)
         return evf_fail(err, EVF_CORRUPT, "%s: has %" PRIu64 " windows, and " EVF_TIMES_FILE " %zu",
-                        tree->tensor_path.text, shape.windows, tree->grid.count);
+                        tree->tensor_path.text, windows, tree->grid.count);
     if (evf_times_check("the grid", plan->grid, tree->grid.count, NULL) != EVF_OK)
         return evf_fail(err, EVF_CORRUPT, "%s/" EVF_TIMES_FILE ": the times fall", folder);
     return EVF_OK;
@@ -213,8 +216,7 @@ evf_status evf_tree_open(const char *path, const char *name, evf_tree **tree, ev
 void evf_tree_close(evf_tree *tree) {
     if (!tree)
         return;
-    if (tree->reader)
-        evf_tensor_reader_close(tree->reader);
+    evf_stored_tensors_close(tree->tensors);
     evf_stored_labels_free(&tree->stored);
     free(tree->grid.data);
     free(tree->frame_windows.data);
@@ -227,7 +229,6 @@ const evf_tree_info *evf_tree_describe(const evf_tree *tree) {
 }
 
 evf_status evf_tree_read(evf_tree *tree, size_t window, void *out, evf_error *err) {
-    if (window >= tree->info.plan.window_count)
-        return evf_fail(err, EVF_INVALID, "%s: has no window %zu", tree->info.tensor_path, window);
-    return evf_tensor_reader_get(tree->reader, window, out, err);
+    return evf_stored_tensors_read(tree->tensors, &(uint64_t){window}, 1,
+                                   &(evf_context){.threads = 1}, out, err);
 }

@@ -2,10 +2,8 @@
 #ifndef EVF_RVT_STORED_H
 #define EVF_RVT_STORED_H
 
-#include "evflux/tree.h"
-#include "hdf5/tensor_file.h"
 #include "rvt/labels.h"
-#include "rvt/paths.h"
+#include "rvt/tensors.h"
 
 typedef struct {
     evf_npy_array labels;
@@ -23,8 +21,9 @@ evf_status evf_list_stored_names(const char *sequence, evf_names *names, evf_err
 struct evf_tree {
     evf_tree_info info;
     evf_path tensor_path;
-    evf_tensor_reader *reader;
-    evf_stored_labels stored; /* Empty for a sequence that was written without labels. */
+    evf_stored_tensors *tensors; /* Its `origin` has the recording of a sequence without tensors. */
+    evf_tensor_reader *reader;   /* Borrowed from that. */
+    evf_stored_labels stored;    /* Empty for a sequence that was written without labels. */
     evf_npy_array grid;
     evf_npy_array frame_windows;
     evf_box *boxes;

@@ -4,6 +4,8 @@
 #include "core/os/file.h"
 #include "core/parallel.h"
 #include "core/util.h"
+#include "represent/fields.h"
+#include "rvt/doubts.h"
 #include "rvt/stored.h"
 
 typedef struct {
@@ -13,34 +15,35 @@ typedef struct {
 
 typedef struct {
     evf_tree *ours;
-    evf_tree *theirs; /* Or NULL. */
+    evf_tree *theirs;    /* Or NULL. */
+    evf_context context; /* Of each window: the caller's warnings, and one thread. */
+    bool *is_empty;
     uint8_t *buffers[EVF_MAX_THREADS];
 } window_job;
 
 static evf_status name_difference(const evf_tree *tree, size_t window, const uint8_t *ours,
                                   const uint8_t *theirs, evf_error *err) {
     const evf_rvt_layout *layout = &tree->info.plan.layout;
-    uint32_t cell = 0;
-    while (ours[cell] == theirs[cell])
-        cell++;
-    const bool is_signed = layout->kind == EVF_MIXED_DENSITY;
+    const evf_number type = evf_number_of_type(tree->info.tensors.shape.type);
+    size_t at = 0;
+    while (memcmp(ours + at, theirs + at, type.size) == 0)
+        at += type.size;
+    const uint32_t cell = (uint32_t)(at / type.size);
     return evf_fail(err, EVF_CONFLICT,
-                    "%s: window %zu, channel %u, y %u, x %u is %d, and %d in the "
-                    "reference",
+                    "%s: window %zu, channel %u, y %u, x %u is %.9g, and %.9g in the reference",
                     tree->info.tensor_path, window, cell / layout->width / layout->height,
                     cell / layout->width % layout->height, cell % layout->width,
-                    is_signed ? (int8_t)ours[cell] : ours[cell],
-                    is_signed ? (int8_t)theirs[cell] : theirs[cell]);
+                    evf_number_to_double(type, ours + at), evf_number_to_double(type, theirs + at));
 }
 
 static evf_status check_window(void *argument, size_t window, unsigned worker, evf_error *err) {
     window_job *job = argument;
-    const evf_rvt_layout *layout = &job->ours->info.plan.layout;
-    const size_t size = (size_t)layout->channels * layout->height * layout->width;
+    const size_t size = job->ours->info.tensors.shape.bytes;
     if (!job->buffers[worker])
         EVF_TRY(evf_allocate(job->theirs ? 2 : 1, size, (void **)&job->buffers[worker], err));
     uint8_t *ours = job->buffers[worker];
-    EVF_TRY(evf_tensor_reader_check(job->ours->reader, window, ours, err));
+    EVF_TRY(evf_stored_tensors_check(job->ours->tensors, window, &job->context, ours, err));
+    job->is_empty[window] = ours[0] == 0 && memcmp(ours, ours + 1, size - 1) == 0;
     if (!job->theirs)
         return EVF_OK;
     EVF_TRY(evf_tree_read(job->theirs, window, ours + size, err));
@@ -49,12 +52,31 @@ static evf_status check_window(void *argument, size_t window, unsigned worker, e
     return EVF_OK;
 }
 
+static void warn_of_empty_end(const window_job *job, const char *sequence) {
+    const evf_rvt_plan *plan = &job->ours->info.plan;
+    size_t first = plan->window_count;
+    while (first > 0 && job->is_empty[first - 1])
+        first--;
+    size_t frames = 0;
+    for (size_t i = 0; i < plan->frame_count; i++)
+        frames += (size_t)plan->frame_window[i] >= first;
+    if (frames > 0 && (double)plan->grid[plan->window_count - 1] - (double)plan->grid[first] >
+                          EVF_LONG_SILENCE_US)
+        evf_warn(&job->context,
+                 "%s: its last %zu labelled windows are empty; was its recording cut short?",
+                 sequence, frames);
+}
+
 static evf_status compare_array(const evf_npy_array *ours, const evf_npy_array *theirs,
                                 const char *folder, const char *file, evf_error *err) {
     const evf_status status = evf_arrays_compare(ours, theirs, true, err);
     if (status != EVF_OK)
         evf_error_prefix(err, "%s/%s differs from the reference", folder, file);
     return status;
+}
+
+static const char *kind_name(evf_number cell) {
+    return cell.kind == 'f' ? "float" : cell.kind == 'i' ? "int" : "uint";
 }
 
 /* The index arrays follow from the labels and the grid, and were checked against them. */
@@ -66,13 +88,16 @@ static evf_status compare_all_but_windows(const evf_tree *ours, const evf_tree *
                           EVF_TIMES_FILE, err));
     const evf_rvt_layout *a = &ours->info.plan.layout;
     const evf_rvt_layout *b = &theirs->info.plan.layout;
-    if (a->kind != b->kind || a->channels != b->channels || a->height != b->height ||
-        a->width != b->width || a->box_width != b->box_width)
-        return evf_fail(err, EVF_CONFLICT,
-                        "%s has %sint8 windows of %ux%ux%u, and %s %sint8 of %ux%ux%u",
-                        ours->info.tensor_path, a->kind == EVF_MIXED_DENSITY ? "" : "u",
-                        a->channels, a->height, a->width, theirs->info.tensor_path,
-                        b->kind == EVF_MIXED_DENSITY ? "" : "u", b->channels, b->height, b->width);
+    const evf_number ours_cell = evf_number_of_type(ours->info.tensors.shape.type);
+    const evf_number theirs_cell = evf_number_of_type(theirs->info.tensors.shape.type);
+    if (ours->info.tensors.shape.type != theirs->info.tensors.shape.type ||
+        a->channels != b->channels || a->height != b->height || a->width != b->width ||
+        a->box_width != b->box_width)
+        return evf_fail(
+            err, EVF_CONFLICT, "%s has %s%u windows of %ux%ux%u, and %s %s%u of %ux%ux%u",
+            ours->info.tensor_path, kind_name(ours_cell), 8 * ours_cell.size, a->channels,
+            a->height, a->width, theirs->info.tensor_path, kind_name(theirs_cell),
+            8 * theirs_cell.size, b->channels, b->height, b->width);
     return EVF_OK;
 }
 
@@ -107,7 +132,14 @@ static evf_status check_trees(verifier *self, window_job *job, const char *seque
     const size_t windows = job->ours->info.plan.window_count;
     self->summary.representations++;
     self->summary.windows += windows;
-    return evf_parallel_for(self->context, windows, check_window, job, err);
+    if (!(job->is_empty = calloc(windows + 1, sizeof *job->is_empty)))
+        return evf_fail_memory(err);
+    if (self->context)
+        job->context = (evf_context){.warn = self->context->warn, .user = self->context->user};
+    job->context.threads = 1;
+    EVF_TRY(evf_parallel_for(self->context, windows, check_window, job, err));
+    warn_of_empty_end(job, sequence);
+    return EVF_OK;
 }
 
 static evf_status check_representation(verifier *self, const char *sequence, const char *reference,
@@ -120,6 +152,7 @@ static evf_status check_representation(verifier *self, const char *sequence, con
         status = check_trees(self, &job, sequence, err);
     for (size_t i = 0; i < EVF_MAX_THREADS; i++)
         free(job.buffers[i]);
+    free(job.is_empty);
     evf_tree_close(job.ours);
     evf_tree_close(job.theirs);
     return status;

@@ -122,6 +122,62 @@ def test_numbers_are_the_nearest_floats(recording):
     assert [box[1] for box in boxes] == [np.float32(float(text)) for text in texts]
 
 
+def rows(times, *box):
+    return HEADER + "".join(",".join(map(str, (t, *box))) + "\n" for t in times)
+
+
+TIMES = np.arange(2, 28) * 100_000
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "warning"),
+    [
+        (rows(TIMES, 10, 20, 30, 40, 2), {"fit": "gen4"}, ""),
+        (rows(TIMES, 10, 20, 30, 40, 2), {"fit": "gen1"}, "gen1 model has only 0 to 1"),
+        (rows(TIMES, 10, 20, 30, 40, 7), {"fit": "gen4", "class_map": {7: 1}}, ""),
+        (rows(TIMES, 10, 20, 30, 40, 1), {"fit": "gen4", "class_map": {1: 3}}, "such as 3"),
+        (rows(TIMES // 1000, 10, 20, 30, 40, 0), {}, "if they were milliseconds"),
+        (rows(TIMES // 1000, 10, 20, 30, 40, 0), {"label_time_unit": "ms"}, ""),
+        (rows([1, 2], 10, 20, 30, 40, 0), {}, "if they were seconds"),
+        (rows([1, 2, 3, 4, 5, 6], 10, 20, 30, 40, 0), {}, "frame numbers"),
+        (rows(TIMES, 1000, 20, 300, 400, 0), {}, "outside the 640x480 sensor"),
+        (rows(TIMES, 10, 500, 30, 40, 0), {}, "x and y swapped"),
+        (rows(TIMES, 400, 300, 450, 340, 0), {}, "second corner"),
+        (rows(TIMES, 400, 300, -45, -34, 0), {}, "negative size"),
+        (rows(np.arange(1, 280) * 10_000, 300, 200, 20, 40, 0), {}, "exactly half"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_labels_are_held_against_the_recording(recording, text, options, warning):
+    said = plan(recording, text, **options)[1]
+    assert warning in said
+    assert bool(said) == bool(warning)
+
+
+def test_labels_in_nanoseconds_get_the_factor(recording):
+    with pytest.raises(evflux.ArgumentError, match="a thousand times smaller"):
+        plan(recording, rows(TIMES * 1000, 10, 20, 30, 40, 0))
+
+
+@pytest.mark.parametrize(
+    ("size", "seconds", "dataset", "warning"),
+    [
+        ((304, 240), 3, "gen1", ""),
+        ((304, 240), 1, "gen1", "labelled windows are empty"),
+        ((240, 304), 3, "gen1", "x and y swapped"),
+        ((1280, 720), 3, "gen1", "reach to 1280x720"),
+        ((304, 240), 3, "dsec-det", "fill 304x240, but dsec-det has 640x480"),
+        ((100, 90), 3, "gen1", ""),
+    ],
+)
+def test_events_are_held_against_the_preset(tmp_path, size, seconds, dataset, warning):
+    events = model.random_events(0, 20_000, *size, seconds * 1_000_000)
+    recording = model.write_events(tmp_path / "a.h5", events)
+    said = plan(recording, model.boxes_at(np.arange(1, 12) * 250_000), dataset)[1]
+    assert warning in said
+    assert bool(said) == bool(warning)
+
+
 def preprocess(cli, recording, *flags):
     root = recording.parents[2]
     return cli("rvt", root / "in", root / "out", "--dataset", "custom", "--dry-run", *flags).stderr

@@ -6,9 +6,11 @@ Wherever `options` appear, they are the long flags of `evflux rvt` as keywords, 
 
 from evflux._live import Window
 from evflux._oddities import Oddities
+from evflux.rvt._hook import install
 from evflux.rvt._live import LiveWindows
 from evflux.rvt._process import plan_sequence, process_dataset, process_sequence
 from evflux.rvt._results import Layout, Plan, Report
+from evflux.rvt._tree import TensorFile, Tensors, Verified, open_tensors, verify
 from evflux.rvt._windows import Windows
 
 __all__ = [
@@ -17,9 +19,15 @@ __all__ = [
     "Oddities",
     "Plan",
     "Report",
+    "TensorFile",
+    "Tensors",
+    "Verified",
     "Window",
     "Windows",
+    "install",
+    "open_tensors",
     "plan_sequence",
     "process_dataset",
     "process_sequence",
+    "verify",
 ]
