@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Seconds between progress lines where they cannot be overwritten. */
 enum {
@@ -61,9 +62,13 @@ int cli_run_sequences(cli_runner runner, const evf_config *config,
     const evf_status status = runner(config, sequences, count, &observer, context, reports, &err);
     fputs(cli_line_start(), stderr);
 
-    const cli_run_result result = {sequences, reports, count,
+    const char *no_tensors = evf_config_get(config, "no-tensors");
+    const cli_run_result result = {sequences,
+                                   reports,
+                                   count,
                                    context->threads ? context->threads : evf_cpu_count(),
-                                   evf_seconds() - self.begun};
+                                   evf_seconds() - self.begun,
+                                   no_tensors && strcmp(no_tensors, "false") != 0};
     if (status == EVF_OK || status == EVF_INTERRUPTED)
         (as_json ? cli_print_json : cli_print_summary)(&result);
     bool failed = status != EVF_OK;

@@ -21,6 +21,7 @@ typedef struct {
     size_t count;
     unsigned threads;
     double seconds;
+    bool no_tensors; /* No window was made, so no event was counted. */
 } cli_run_result;
 
 void cli_print_summary(const cli_run_result *result);

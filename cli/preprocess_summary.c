@@ -87,6 +87,12 @@ void cli_print_summary(const cli_run_result *result) {
                total.windows, total.events, cli_size_text(total.output_bytes).text);
     if (!outcomes[EVF_RVT_WRITTEN])
         return;
+    if (result->no_tensors) {
+        printf("Wrote:     the grid of %" PRIu64
+               " windows and no tensors, in %.2f s; train with evflux.rvt.install()\n",
+               total.windows, result->seconds);
+        return;
+    }
     printf("Events:    %" PRIu64 " read, %" PRIu64 " spilled, %" PRIu64 " dropped, %" PRIu64
            " re-timed\n",
            total.events, total.oddities.spilled, total.oddities.dropped, total.oddities.retimed);

@@ -157,11 +157,6 @@ static evf_status find_columns(parser *p, evf_error *err) {
                          err);
 }
 
-static bool may_be_grouped(evf_decimal number, char separator) {
-    return number.mark == (separator == ';' ? '.' : ',') && number.exponent == -3 &&
-           number.digits >= 1000 && number.digits < 1000000;
-}
-
 /* How one column's numbers are written. */
 typedef struct {
     size_t integers;
@@ -183,7 +178,7 @@ static spelling survey(evf_label_rows rows, size_t place) {
         seen.integers += !number.mark;
         seen.decimals += number.mark != 0;
         seen.fractions += !exact;
-        seen.grouped += may_be_grouped(number, rows.separator);
+        seen.grouped += evf_decimal_may_be_grouped(number, rows.separator);
     }
     return seen;
 }

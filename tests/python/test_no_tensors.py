@@ -118,6 +118,32 @@ def test_options_and_a_unix_clock_are_kept(cli, tmp_path, flags):
         assert "map.h5: has changed" in cli("verify", tmp_path / "bare", status=1).stderr
 
 
+def test_rvts_yaml_files_are_kept(cli, tmp_path):
+    """Only with `fastmode: False` do 256 events in one cell not wrap to 0."""
+    events = {"t": np.r_[[240_000] * 256, 300_000], **dict.fromkeys("xyp", np.ones(257, "u2"))}
+    model.write_sequence(tmp_path / "in/val", "a", events, model.boxes_at([250_000]))
+    files = {
+        "a.yaml": "{name: stacked_histogram, nbins: 2, count_cutoff: 7, fastmode: False}",
+        "b.yaml": "{method: DURATION, value: 20}",
+        "c.yaml": "{apply_psee_bbox_filter: True, apply_faulty_bbox_filter: True}",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert "no tensors" in cli("rvt", "in", "bare", *files, "--no-tensors", cwd=tmp_path).stdout
+    assert read_all(tmp_path / "bare")[-1, :, 1, 1].tolist() == [0, 0, 7, 0]
+
+
+def test_the_polars_back_end_writes_and_fills_such_a_tree(root):
+    options = {"dataset": "gen1", "backend": "polars"}
+    for no_tensors in (True, False):
+        report, _ = evflux.rvt.process_dataset(
+            root / "in", root / "b", no_tensors=no_tensors, **options
+        )
+        assert report.outcome == "written"
+        assert bool(open_tensors(report.path)["data"].recording) == no_tensors
+        np.testing.assert_array_equal(read_all(root / "b"), expected(root / "b"))
+
+
 def outcomes(cli, source, target, *flags):
     done = cli("rvt", source, target, "--dataset", "gen1", "--json", *flags)
     return {sequence["outcome"] for sequence in json.loads(done.stdout)["sequences"]}
