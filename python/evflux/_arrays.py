@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 EARLIEST = -(2**63)
 LATEST = 2**63 - 1
 
-# Below this size, evf_allocate offers neither huge pages nor a check, and NumPy is quicker.
-_SMALL_BYTES = 4 << 20
+# Below this size, glibc reuses NumPy's freed blocks, but maps evf_allocate's aligned ones anew.
+_SMALL_BYTES = 32 << 20
 
 _FEW_MICROSECONDS = 100
 
