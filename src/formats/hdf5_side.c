@@ -67,7 +67,7 @@ evf_status evf_hdf5_list_side(evf_h5_file *file, const char *events_path, evf_si
             EVF_TRY(count_rows(file, counted.text, &entry.shown.count, err));
             EVF_TRY(evf_side_list_add(list, entry, err));
         }
-    return EVF_OK;
+    return evf_h5_settle(file, EVF_OK, err);
 }
 
 static evf_status fail_shape(const evf_h5_dataset *data, const char *wanted, evf_error *err) {

@@ -224,12 +224,7 @@ static void describe(evf_source *source, const hdf5_state *self) {
              forms[self->layout.form], self->layout.path, names);
 }
 
-static evf_status open_source(evf_source *source, const evf_context *context, evf_error *err) {
-    (void)context;
-    hdf5_state *self = source->state = calloc(1, sizeof *self);
-    if (!self)
-        return evf_fail_memory(err);
-    EVF_TRY(evf_h5_open(&source->file, &self->file, err));
+static evf_status survey(evf_source *source, hdf5_state *self, evf_error *err) {
     EVF_TRY(evf_hdf5_find_layout(source, self->file, &self->layout, err));
     EVF_TRY(open_columns(source, self, err));
     if (self->layout.needs_telling)
@@ -250,6 +245,15 @@ static evf_status open_source(evf_source *source, const evf_context *context, ev
     }
     describe(source, self);
     return EVF_OK;
+}
+
+static evf_status open_source(evf_source *source, const evf_context *context, evf_error *err) {
+    (void)context;
+    hdf5_state *self = source->state = calloc(1, sizeof *self);
+    if (!self)
+        return evf_fail_memory(err);
+    EVF_TRY(evf_h5_open(&source->file, &self->file, err));
+    return evf_h5_settle(self->file, survey(source, self, err), err);
 }
 
 static void close_source(evf_source *source) {
@@ -283,7 +287,7 @@ static evf_status read_triggers(const evf_source *source, const evf_block_table 
     *triggers = NULL;
     *count = 0;
     if (!evf_h5_exists(self->file, EVF_PROPHESEE_TRIGGERS))
-        return EVF_OK;
+        return evf_h5_settle(self->file, EVF_OK, err);
     evf_h5_dataset *dataset = NULL;
     EVF_TRY(evf_h5_dataset_open(self->file, EVF_PROPHESEE_TRIGGERS, &dataset, err));
     evf_status status = check_length(source, dataset, err);

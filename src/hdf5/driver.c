@@ -79,9 +79,12 @@ static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t 
     }
     memset((char *)bytes + done, 0, size - done); /* The library expects zeros past the end. */
     const evf_h5_superblock *superblock = channel->superblock;
-    if (superblock && size == HEAP_READ_BYTES && memcmp(bytes, "GCOL\1", 5) == 0 &&
-        evf_h5_check_collection(superblock, address - superblock->base, 0, 0, NULL) != EVF_OK)
-        return -1;
+    if (superblock && size == HEAP_READ_BYTES && memcmp(bytes, "GCOL\1", 5) == 0) {
+        const evf_status status =
+            evf_h5_check_collection(superblock, address - superblock->base, 0, 0, NULL);
+        channel->starved |= status == EVF_NO_MEMORY;
+        return status == EVF_OK ? 0 : -1;
+    }
     return 0;
 }
 

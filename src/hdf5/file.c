@@ -287,15 +287,20 @@ static bool read_chunked(evf_h5_file *file, const char *path, uint8_t *to, size_
     evf_h5_dataset *dataset = NULL;
     evf_codecs codecs = {0};
     evf_h5_cursor *cursor = NULL;
-    const bool is_read =
-        evf_h5_dataset_open(file, path, &dataset, NULL) == EVF_OK &&
-        dataset->row_size * dataset->info.shape[0] == size &&
-        evf_h5_cursor_create(dataset, 0, &codecs, &cursor, NULL) == EVF_OK &&
-        evf_h5_cursor_read(cursor, 0, (size_t)dataset->info.shape[0], to, NULL) == EVF_OK;
+    evf_status status = evf_h5_dataset_open(file, path, &dataset, NULL);
+    if (status == EVF_OK && dataset->row_size * dataset->info.shape[0] != size)
+        status = EVF_UNSUPPORTED;
+    if (status == EVF_OK)
+        status = evf_h5_cursor_create(dataset, 0, &codecs, &cursor, NULL);
+    if (status == EVF_OK)
+        status = evf_h5_cursor_read(cursor, 0, (size_t)dataset->info.shape[0], to, NULL);
     evf_h5_cursor_destroy(cursor);
     evf_codecs_release(&codecs);
     evf_h5_dataset_close(dataset);
-    return is_read;
+    evf_h5_enter();
+    file->channel.starved |= status == EVF_NO_MEMORY;
+    evf_h5_leave();
+    return status == EVF_OK;
 }
 
 bool evf_h5_get_ints(evf_h5_file *file, const char *path, const char *name, int64_t *values,
@@ -339,4 +344,12 @@ bool evf_h5_get_text(evf_h5_file *file, const char *path, const char *name, char
                        read_text(&small, value, size);
     close_small(&small);
     return valid;
+}
+
+evf_status evf_h5_settle(evf_h5_file *file, evf_status status, evf_error *err) {
+    evf_h5_enter();
+    const bool starved = file->channel.starved;
+    file->channel.starved = false;
+    evf_h5_leave();
+    return starved ? evf_fail_memory(err) : status;
 }

@@ -48,4 +48,8 @@ bool evf_h5_get_ints(evf_h5_file *file, const char *path, const char *name, int6
 bool evf_h5_get_text(evf_h5_file *file, const char *path, const char *name, char *value,
                      size_t size);
 
+/* The three above also say no when memory runs out. Ends a series of calls whose outcome was
+ * `status`, and gives EVF_NO_MEMORY in its place if that happened. */
+evf_status evf_h5_settle(evf_h5_file *file, evf_status status, evf_error *err);
+
 #endif

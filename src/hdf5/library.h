@@ -25,6 +25,7 @@ typedef struct {
     int fd;
     uint64_t size;
     int os_error; /* The first, or 0. */
+    bool starved; /* A check has lacked memory since the last evf_h5_settle. */
     /* Of a file that is read: heaps of strings are checked as libhdf5 loads them. */
     const evf_h5_superblock *superblock;
     /* A write of exactly these bytes is left to the caller, who is told their address. */

@@ -15,7 +15,9 @@ uint64_t evf_h5_address_of(hid_t parent, const char *name) {
 static bool is_sound(evf_h5_file *file, uint64_t address) {
     uint64_t *slot = &file->checked[address % EVF_H5_CHECKED_SLOTS];
     if (address == 0 || *slot != address) {
-        if (evf_h5_check_object(&file->superblock, address, &file->failure) != EVF_OK)
+        const evf_status status = evf_h5_check_object(&file->superblock, address, &file->failure);
+        file->channel.starved |= status == EVF_NO_MEMORY;
+        if (status != EVF_OK)
             return false;
         *slot = address;
     }

@@ -47,7 +47,7 @@ static evf_status open_data(evf_tensor_reader *self, const char *path, evf_tenso
     EVF_TRY(evf_file_open(&self->bytes, path, err));
     EVF_TRY(evf_h5_open(&self->bytes, &self->file, err));
     if (!evf_h5_exists(self->file, "/data"))
-        return read_stated_shape(self, path, shape, err);
+        return evf_h5_settle(self->file, read_stated_shape(self, path, shape, err), err);
     EVF_TRY(evf_h5_dataset_open(self->file, "/data", &self->data, err));
     const evf_h5_info *info = &self->data->info;
     if (info->rank != 4 || info->member_count != 1 || info->item_size != info->members[0].type.size)

@@ -104,6 +104,7 @@ static evf_status read_hdf5(map_file *self, evf_error *err) {
             : evf_fail(err, EVF_INVALID, "%s: has no dataset 'rectify_map'", self->file.path);
     if (status == EVF_OK)
         status = read_dataset(self, data, err);
+    status = evf_h5_settle(file, status, err);
     evf_h5_dataset_close(data);
     evf_h5_close(file);
     return status;
