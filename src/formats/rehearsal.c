@@ -9,7 +9,7 @@
 enum {
     /* Opening takes about a millisecond, and a file of the most objects that are listed a second.
      */
-    CPU_SECONDS = 10,
+    CPU_SECONDS = 5,
     /* Making a copy costs about as much as trying a few files. */
     FILES_PER_COPY = 16
 };

@@ -7,6 +7,7 @@
 #include "core/os/thread.h"
 #include "core/parallel.h"
 #include "core/util.h"
+#include "formats/rehearsal.h"
 
 enum {
     PROGRESS_INTERVAL_NS = 100000000,
@@ -28,6 +29,7 @@ typedef struct {
     evf_rvt_report *reports;
     unsigned threads;
     ranked *order;
+    evf_os_fate *fates; /* NULL: no file was tried. */
     atomic_bool stopping;
 
     evf_mutex lock; /* Guards what follows, and the jobs. */
@@ -166,8 +168,11 @@ static void start_sequence(run *self, evf_worker *worker) {
     evf_rvt_report *report = &self->reports[index];
     const int64_t begun = evf_os_clock_ns();
     evf_job *job = NULL;
-    const evf_status status =
-        self->work->open(self->work, &self->sequences[index], &worker->context, report, &job);
+    const evf_rvt_sequence *sequence = &self->sequences[index];
+    const evf_os_fate fate = self->fates ? self->fates[index] : EVF_OS_UNTRIED;
+    evf_status status = evf_check_fate(sequence->events_path, fate, &report->error);
+    if (status == EVF_OK)
+        status = self->work->open(self->work, sequence, &worker->context, report, &job);
     if (job)
         job->number = index;
     record_outcome(report, status);
@@ -299,7 +304,22 @@ static int larger_first(const void *left, const void *right) {
     return (a->index > b->index) - (a->index < b->index);
 }
 
+/* So that no file can take the other sequences with it. */
+static evf_status rehearse(run *self, evf_error *err) {
+    const char **paths = NULL;
+    EVF_TRY(evf_allocate(self->count, sizeof *self->fates, (void **)&self->fates, err));
+    EVF_TRY(evf_allocate(self->count, sizeof *paths, (void **)&paths, err));
+    for (size_t i = 0; i < self->count; i++)
+        paths[i] = self->sequences[i].events_path;
+    const evf_open_options options = evf_config_open_options(self->work->config);
+    const evf_status status = evf_rehearse(paths, self->count, &options, self->context, self->fates, err);
+    evf_free((void *)paths);
+    return status;
+}
+
 static evf_status run_all(run *self, evf_error *err) {
+    if (self->count > 1)
+        EVF_TRY(rehearse(self, err));
     EVF_TRY(evf_allocate(self->count, sizeof *self->order, (void **)&self->order, err));
     EVF_TRY(evf_allocate(self->count, sizeof *self->ended, (void **)&self->ended, err));
     for (size_t i = 0; i < self->count; i++) {
@@ -327,6 +347,7 @@ evf_status evf_team_run(const evf_team_order *order, const evf_rvt_observer *obs
     evf_condition_destroy(&self.changed);
     evf_mutex_destroy(&self.lock);
     free(self.order);
+    evf_free(self.fates);
     free(self.ended);
     return status;
 }

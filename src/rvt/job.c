@@ -18,6 +18,7 @@ enum {
     RING = 1024,
     /* Each run decodes the chunks at its start again; at this length that costs about 3%. */
     RUN_EVENTS = 1 << 20,
+    MAX_RELAYED_RUNS = 32, /* Of 5 MB each. */
     MAX_LOOKAHEAD = 128
 };
 
@@ -267,6 +268,10 @@ static evf_status set_up(rvt_job *self, const evf_config *config, const evf_cont
     self->bin_edges = calloc(RING * self->edge_count + 1, sizeof *self->bin_edges);
     if (!self->arrived || !self->bin_edges)
         return evf_fail_memory(err);
+    /* Times run ahead of the windows by the runs that are under way, and the one being located. */
+    const uint64_t lead = EVF_MIN((uint64_t)2 * self->threads + 2, (uint64_t)MAX_RELAYED_RUNS);
+    if (self->edge_count)
+        evf_reader_relay_pixels(schedule->reader, lead * RUN_EVENTS);
     EVF_TRY(evf_index_open_unscanned(schedule->reader, schedule->table,
                                      schedule->plan.layout.sensor_width, &self->index, err));
     self->base.index = self->index;

@@ -176,3 +176,26 @@ def test_a_filtered_head_ends_cleanly(tmp_path):
         command = [sys.executable, "-c", code, tmp_path / "a.dat"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert (done.returncode, done.stdout.strip(), done.stderr) == (0, "5", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts a process's reads")
+def test_preprocessing_reads_a_raw_file_twice_and_a_rerun_hardly(tmp_path):
+    def times_read(call, *arguments):
+        def bytes_read():
+            with open("/proc/self/io") as counts:
+                return int(counts.readline().split()[1])
+
+        before = bytes_read()
+        call(*arguments)
+        return (bytes_read() - before) / recording.stat().st_size
+
+    (tmp_path / "in/val").mkdir(parents=True)
+    recording, labels = tmp_path / "in/val/a_td.dat", tmp_path / "in/val/a_bbox.csv"
+    i = np.arange(6_000_000)
+    evflux.save_events(evflux.Events(i // 2, i % 1280, i % 719, i % 2), recording)
+    rows = (f"{100_000 + 16_667 * k},1,1,50,50\n" for k in range(170))
+    labels.write_text("t,x,y,w,h\n" + "".join(rows))
+    run = evflux.rvt.process_dataset, tmp_path / "in", tmp_path / "out", "gen4"
+    assert times_read(*run) < 2.3
+    assert times_read(*run) < 0.25
+    assert times_read(evflux.rvt.plan_sequence, recording, labels) < 0.25

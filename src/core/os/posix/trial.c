@@ -17,7 +17,7 @@
 enum {
     POLL_MS = 20,
     /* A child that waits this long, on a lock that another thread held, tells nothing. */
-    SILENT_POLLS = 60000 / POLL_MS,
+    SILENT_POLLS = 180000 / POLL_MS,
     HANDLER_STACK_BYTES = 1 << 16
 };
 

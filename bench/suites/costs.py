@@ -1,0 +1,94 @@
+"""Costs that must grow no faster than the recording: sorting past stray times, and streaming."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from bench.inputs import Inputs, Sample
+from bench.model import Blocks, Job, Row, Task
+
+STRAY_EVERY = 60_000
+H5PY_ROWS = 1 << 22
+
+
+def write_with_strays(sample: Sample, folder: Path) -> None:
+    events = np.array(sample.load())
+    events["t"][::STRAY_EVERY] = 0
+    np.save(folder / "strays.npy", events)
+
+
+def evflux_sorted_stream(path: Path, _: Path) -> Task:
+    import evflux
+
+    def batches(_: None = None) -> Blocks:
+        stream = evflux.open(path, threads=1).batches(sort=True)
+        return ({"t": batch.t, "x": batch.x} for batch in stream)
+
+    def run() -> None:
+        for _ in batches():
+            pass
+
+    return Task(run, batches)
+
+
+def numpy_sorted(path: Path, _: Path) -> Task:
+    def run() -> Any:
+        events = np.load(path)
+        return events[np.argsort(events["t"], kind="stable")]
+
+    return Task(run, lambda e: [{"t": e["t"].astype(np.int64), "x": e["x"].astype(np.uint16)}])
+
+
+def stray_times(inputs: Inputs) -> Job:
+    sample = inputs.sample()
+    key = STRAY_EVERY, str(sample.path)
+    path = inputs.stored("strays", key, partial(write_with_strays, sample)) / "strays.npy"
+    rows = [
+        Row("evflux", partial(evflux_sorted_stream, path), 1),
+        Row("numpy", partial(numpy_sorted, path), 1),
+    ]
+    return Job([path], {"events": len(sample.load()), "a_zero_time_every": STRAY_EVERY}, rows, ["numpy"])
+
+
+def evflux_streamed_sum(path: Path, _: Path) -> Task:
+    import polars as pl
+
+    import evflux
+
+    query = evflux.load_events(path).select(pl.col("x").cast(pl.Int64).sum())
+    return Task(lambda: query.collect(engine="streaming").item(), as_output)
+
+
+def h5py_streamed_sum(path: Path, _: Path) -> Task:
+    import hdf5plugin  # noqa: F401
+
+    def run() -> int:
+        x = h5py.File(path)["events/x"]
+        return sum(int(x[i : i + H5PY_ROWS].sum()) for i in range(0, len(x), H5PY_ROWS))
+
+    return Task(run, as_output)
+
+
+def as_output(total: int) -> Blocks:
+    return [{"sum": np.array([total])}]
+
+
+def streamed_query(inputs: Inputs) -> Job:
+    workload = inputs.workload("busy")
+    path = workload.events()
+    rows = [
+        Row("evflux", partial(evflux_streamed_sum, path), inputs.cores),
+        Row("h5py", partial(h5py_streamed_sum, path), 1, timed=False),
+    ]
+    return Job([path], {"events": workload.count()}, rows, ["h5py"])
+
+
+def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:
+    return {
+        "stray-times": partial(stray_times, inputs),
+        "streamed-query": partial(streamed_query, inputs),
+    }
