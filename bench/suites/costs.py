@@ -51,7 +51,9 @@ def stray_times(inputs: Inputs) -> Job:
         Row("evflux", partial(evflux_sorted_stream, path), 1),
         Row("numpy", partial(numpy_sorted, path), 1),
     ]
-    return Job([path], {"events": len(sample.load()), "a_zero_time_every": STRAY_EVERY}, rows, ["numpy"])
+    return Job(
+        [path], {"events": len(sample.load()), "a_zero_time_every": STRAY_EVERY}, rows, ["numpy"]
+    )
 
 
 def evflux_streamed_sum(path: Path, _: Path) -> Task:

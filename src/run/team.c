@@ -312,7 +312,8 @@ static evf_status rehearse(run *self, evf_error *err) {
     for (size_t i = 0; i < self->count; i++)
         paths[i] = self->sequences[i].events_path;
     const evf_open_options options = evf_config_open_options(self->work->config);
-    const evf_status status = evf_rehearse(paths, self->count, &options, self->context, self->fates, err);
+    const evf_status status =
+        evf_rehearse(paths, self->count, &options, self->context, self->fates, err);
     evf_free((void *)paths);
     return status;
 }
