@@ -1,0 +1,13 @@
+"""What mypy must refuse. It reports an `ignore` that is not needed, so each line is a check."""
+
+import evflux
+from evflux import rvt
+
+evflux.Windows("a.raw", "e2vid_voxel_grid", bins=5, window_ms=0.5, normalize=True, dtype="f4")
+evflux.Windows("a.raw", windw_ms=5)  # type: ignore[call-arg]
+evflux.Windows("a.raw", bins="five")  # type: ignore[arg-type]
+evflux.LiveWindows(dry_run=True)  # type: ignore[call-arg]
+evflux.read("a.raw", mirror_x="yes")  # type: ignore[arg-type]
+rvt.process_dataset("in", "out", "custom", class_map={0: 1}, shard=(0, 2), cutoff=None)
+rvt.process_dataset("in", "out", overwite=True)  # type: ignore[call-arg]
+rvt.Windows("a.raw", [1], stride_ms=5)  # type: ignore[call-arg]
