@@ -11,6 +11,7 @@ import pytest
 
 import evflux
 from evflux import dense, transforms
+from evflux._events import TRIGGER_DTYPE, from_arrays
 from evflux._native import options as option_table
 from package_support import as_records, assert_same, by_time, random_records, write_dat
 from window_model import HEIGHT, WIDTH, counts_of, cut, disordered
@@ -124,7 +125,7 @@ def test_every_representation_is_the_same_on_every_path(name, jittered):
     assert tensors.shape == from_path.shape
     assert tensors.dtype == from_path.dtype
     assert len(np.unique(tensors)) > 2
-    order = [3, 0, 4, 4, 1]
+    order = [3, 0, 2, 2, 1]
     for windows in (
         evflux.Windows(records, name, **options),
         evflux.Windows(evflux.open(path), name, threads=3, **options),
@@ -145,20 +146,37 @@ def test_real_recordings_from_bytes_and_at_their_triggers(test_data):
     path = test_data / "recordings/evt3_hd_triggers.raw"
     events = evflux.read(path)
     rising = events.triggers["t"][events.triggers["level"] == 1]
-    expected = cut(as_records(events), edges_us=rising)
-    assert len(expected) > 1
+    options = {"ends_us": "triggers", "window_ms": 3}
+    expected = cut(as_records(events), ends_us=rising, window_ms=3)
+    assert len(expected[0][0]) > 0
     data = path.read_bytes()
-    live = evflux.LiveWindows(edges_us="triggers")
+    live = evflux.LiveWindows(**options)
     found = [w.data for at in range(0, len(data), 4099) for w in live.push(data[at : at + 4099])]
     for windows in (
-        evflux.Windows(path, edges_us="triggers"),
-        evflux.Windows(events, edges_us="triggers"),
+        evflux.Windows(path, **options),
+        evflux.Windows(events, **options),
         found + [window.data for window in live.flush()],
     ):
         assert len(windows) == len(expected)
         for window, (records, _) in zip(windows, expected):
             assert_same(window, records)
             assert (window.width, window.height) == (events.width, events.height)
+
+
+def test_windows_between_rising_triggers(tmp_path):
+    records = random_records(50_000, span=100_000)
+    times = np.arange(10, 100_000, 4999)
+    triggers = np.zeros(len(times), TRIGGER_DTYPE)
+    triggers["t"], triggers["level"] = times, np.arange(len(times)) % 2
+    events = from_arrays(tuple(records[name].copy() for name in "txyp"), WIDTH, HEIGHT, triggers)
+    evflux.save_events(events, tmp_path / "a.raw")
+    expected = [counts_of(part) for part, _ in cut(records, edges_us=times[1::2])]
+    data = (tmp_path / "a.raw").read_bytes()
+    live = evflux.LiveWindows("event_counts", edges_us="triggers")
+    found = [w.data for at in range(0, len(data), 777) for w in live.push(data[at : at + 777])]
+    np.testing.assert_array_equal(found + [window.data for window in live.flush()], expected)
+    windows = evflux.Windows(tmp_path / "a.raw", "event_counts", edges_us="triggers")
+    np.testing.assert_array_equal(windows[:], expected)
 
 
 def test_a_tensor_for_each_pair_of_frames(test_data):
@@ -306,4 +324,4 @@ def test_rvt_windows_count_and_warn_of_retimed_events(tmp_path):
 
 def test_rvt_live_windows_warn_of_another_sensor(jittered):
     with pytest.warns(evflux.DataWarning, match="from a 64x48 sensor, but its windows are for 304"):
-        evflux.rvt.LiveWindows("gen1").push(jittered[1].read_bytes())
+        evflux.rvt.LiveWindows("gen1").push(jittered[1].read_bytes()[:100])
