@@ -19,7 +19,7 @@ static bool is_frame(const evf_represent_options *options, evf_slicing slicing) 
     return options->kind == EVF_EVENT_FRAME && options->slicing == slicing;
 }
 
-bool evf_slices_by_events(const evf_represent_options *options) {
+static bool by_events(const evf_represent_options *options) {
     return is_frame(options, EVF_BY_EVENT_BINS) || is_frame(options, EVF_BY_EVENT_COUNT);
 }
 
@@ -66,7 +66,7 @@ static evf_status check_sizes(const evf_represent_options *options, evf_error *e
 }
 
 static evf_status check_edges(const evf_represent_options *options, evf_error *err) {
-    if (evf_slices_by_events(options) && (options->start_us || options->end_us))
+    if (by_events(options) && (options->start_us || options->end_us))
         return evf_fail(err, EVF_INVALID, "slices by events take no start or end");
     if (options->start_us && options->end_us && *options->end_us < *options->start_us)
         return evf_fail(err, EVF_INVALID, "the end, %" PRId64 " us, is before the start, %" PRId64,
@@ -167,7 +167,7 @@ evf_status evf_slicer_init(evf_slicer *slicer, const evf_represent_options *give
     *slicer = (evf_slicer){.kind = options.kind,
                            .shape = {options.width, options.height, options.polarities},
                            .count = options.bins,
-                           .by_events = evf_slices_by_events(&options),
+                           .by_events = by_events(&options),
                            .accepted = evf_accepted_times(&options)};
     if (slicer->by_events)
         return slice_by_events(slicer, &options, extent->events, err);

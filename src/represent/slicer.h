@@ -28,8 +28,6 @@ typedef struct {
 evf_status evf_represent_check(evf_represent_options *options, const evf_represent_options *given,
                                evf_error *err);
 
-bool evf_slices_by_events(const evf_represent_options *options);
-
 static inline evf_time_range evf_accepted_times(const evf_represent_options *options) {
     return (evf_time_range){options->start_us ? *options->start_us : INT64_MIN,
                             options->end_us ? *options->end_us : INT64_MAX};

@@ -68,13 +68,18 @@ evf_status evf_index_memory(evf_index *index, bool assume_sorted, const evf_cont
                           : evf_events_sort(&index->own, context, err);
 }
 
+/* Untouched where the source has plain columns. */
 typedef struct {
-    evf_timeline base;
-    int64_t t[VIEW_EVENTS]; /* Untouched where the source has plain columns. */
+    int64_t t[VIEW_EVENTS];
     evf_point points[VIEW_EVENTS];
     uint16_t x[VIEW_EVENTS];
     uint16_t y[VIEW_EVENTS];
     int8_t p[VIEW_EVENTS];
+} view_room;
+
+typedef struct {
+    evf_timeline base;
+    view_room *room; /* From the first view on. */
 } memory_timeline;
 
 static evf_status position_of(evf_timeline *timeline, int64_t limit, uint64_t *position,
@@ -97,10 +102,13 @@ static evf_status view(evf_timeline *timeline, const evf_stretch *stretch, evf_c
                        evf_error *err) {
     memory_timeline *self = (memory_timeline *)timeline;
     const evf_index *index = timeline->index;
+    if (!self->room && !(self->room = malloc(sizeof *self->room)))
+        return evf_fail_memory(err);
+    view_room *room = self->room;
     const size_t first = (size_t)(stretch->first - index->discarded);
     const size_t count = (size_t)EVF_MIN(stretch->stop - stretch->first, (uint64_t)VIEW_EVENTS);
     chunk->events = evf_fields_view(&index->events, first,
-                                    &(evf_events){self->t, self->x, self->y, self->p, count});
+                                    &(evf_events){room->t, room->x, room->y, room->p, count});
     const int64_t *t = chunk->events.t;
     if (index->is_borrowed && (t[0] < stretch->earliest || t[count - 1] > stretch->latest ||
                                evf_first_descent(t, count) < count))
@@ -108,12 +116,13 @@ static evf_status view(evf_timeline *timeline, const evf_stretch *stretch, evf_c
     if (!index->exact_x)
         return EVF_OK;
     for (size_t i = 0; i < count; i++)
-        self->points[i] = (evf_point){index->exact_x[first + i], index->exact_y[first + i]};
-    chunk->points = self->points;
+        room->points[i] = (evf_point){index->exact_x[first + i], index->exact_y[first + i]};
+    chunk->points = room->points;
     return EVF_OK;
 }
 
 static void destroy(evf_timeline *timeline) {
+    free(((memory_timeline *)timeline)->room);
     free(timeline);
 }
 
@@ -122,7 +131,7 @@ evf_status evf_memory_timeline_create(evf_timeline **timeline, evf_error *err) {
     memory_timeline *self = malloc(sizeof *self);
     if (!self)
         return evf_fail_memory(err);
-    self->base = (evf_timeline){.ops = &ops};
+    *self = (memory_timeline){.base.ops = &ops};
     *timeline = &self->base;
     return EVF_OK;
 }

@@ -81,8 +81,8 @@ static evf_config *configure(const char *const *settings) {
 static evf_windows *open_windows(evf_reader *reader, const evf_config *config) {
     evf_error err;
     const evf_fields fields = evf_fields_of(&events);
-    const evf_event_source source = {sizeof source, reader, reader ? NULL : &fields,
-                                     .width = WIDTH, .height = HEIGHT};
+    const evf_event_source source = {sizeof source, reader, reader ? NULL : &fields, .width = WIDTH,
+                                     .height = HEIGHT};
     evf_windows *windows = NULL;
     assert_ok(evf_windows_open(&source, config, NULL, NULL, &windows, &err));
     return windows;
@@ -103,7 +103,8 @@ static void check_windows_by_count(evf_reader *reader) {
         LENGTH = 9001,
         STRIDE = 21845
     };
-    evf_config *config = configure((const char *const[]){"window-events", "9001", "stride-events", "21845", NULL});
+    evf_config *config =
+        configure((const char *const[]){"window-events", "9001", "stride-events", "21845", NULL});
     evf_windows *windows = open_windows(reader, config);
     const uint64_t count = evf_windows_describe(windows).count;
     assert_int_equal(count, (EVENTS - LENGTH) / STRIDE + 1);
@@ -120,9 +121,9 @@ static void check_windows_by_count(evf_reader *reader) {
     evf_config_destroy(config);
 }
 
-static const char *const counting[] = {"representation", "event_counts", "window-ms", "9",
-                                       "stride-ms",      "4",            "width",     "16",
-                                       "height",         "8",            NULL};
+static const char *const counting[] = {
+    "representation", "event_counts", "window-ms", "9", "stride-ms", "4",
+    "width",          "16",           "height",    "8", NULL};
 
 static void assert_counts(const int16_t *found, int64_t start) {
     int16_t expected[CELLS] = {0};
@@ -219,7 +220,8 @@ static void a_team_writes_every_window(void **state) {
 static void events_that_fall_out_of_order_are_refused(void **state) {
     (void)state;
     write_recording(0, "a.dat");
-    evf_config *config = configure((const char *const[]){"representation", "e2vid_voxel_grid", "window-events", "1000", NULL});
+    evf_config *config = configure(
+        (const char *const[]){"representation", "e2vid_voxel_grid", "window-events", "1000", NULL});
     evf_windows *windows = open_windows(NULL, config);
     times[500] = INT64_MAX;
     float found[5 * HEIGHT * WIDTH];

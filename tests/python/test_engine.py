@@ -62,7 +62,10 @@ def test_many_stray_times_and_a_shuffled_file(tmp_path):
     records = random_records(1_200_000, span=600_000)
     records["t"][::30_000] = 0
     records["t"][15_000::100_000] = 2_000_000
-    for name, stored in ("stray", records), ("shuffled", np.random.default_rng(0).permutation(records)):
+    for name, stored in (
+        ("stray", records),
+        ("shuffled", np.random.default_rng(0).permutation(records)),
+    ):
         path = write_dat(tmp_path / f"{name}.dat", stored)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
@@ -111,7 +114,11 @@ def test_a_live_window_closes_with_the_first_later_event_and_late_ones_are_count
     with pytest.warns(evflux.DataWarning, match="1 events came late"):
         assert live.push(at(998)) == []
     assert live.push(at(2001)) == []  # It has learnt to wait for 2 us.
-    assert [(w.end_us, len(w.data)) for w in live.advance(3999)] == [(2000, 1), (3000, 1), (4000, 0)]
+    assert [(w.end_us, len(w.data)) for w in live.advance(3999)] == [
+        (2000, 1),
+        (3000, 1),
+        (4000, 0),
+    ]
     assert live.oddities.late == 1
 
 
@@ -209,7 +216,9 @@ def test_draws_depend_on_the_seed_the_epoch_and_the_window_alone(jittered):
         np.testing.assert_array_equal([window.data for window in live], tensors)
     staged = evflux.Windows(path, **options)[3]
     np.testing.assert_array_equal(dense.e2vid_voxel_grid(staged, 30, 40), tensors[3])
-    assert (evflux.Windows(path, "e2vid_voxel_grid", **{**options, "seed": 6})[3] != tensors[3]).any()
+    assert (
+        evflux.Windows(path, "e2vid_voxel_grid", **{**options, "seed": 6})[3] != tensors[3]
+    ).any()
     windows.set_epoch(1)
     assert (windows[3] != tensors[3]).any()
 
@@ -303,7 +312,10 @@ def test_off_sensor_events_are_counted_once_and_warned_of_once():
     records = random_records(5000, span=100_000)
     records["x"][[10, 2500, 2501]] = 700
     options = {"window_ms": 30, "stride_ms": 10, "include_incomplete": True, **SIZE}
-    windows, live = evflux.Windows(records, "tore", **options), evflux.LiveWindows("tore", **options)
+    windows, live = (
+        evflux.Windows(records, "tore", **options),
+        evflux.LiveWindows("tore", **options),
+    )
     for source, read in (windows, lambda: windows[:]), (live, lambda: pushed(live, records)):
         with pytest.warns(evflux.DataWarning, match="events off the 64x48 sensor") as caught:
             read()

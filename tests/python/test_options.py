@@ -48,7 +48,9 @@ def test_each_call_shows_its_options_in_its_signature(call, groups):
 
 def test_both_command_lines_list_the_table(cli):
     def flags_in(text):
-        return {flag.replace("-", "_") for flag in re.findall(r"^ +(?:-\S+, )?--([\w-]+)", text, re.M)}
+        return {
+            flag.replace("-", "_") for flag in re.findall(r"^ +(?:-\S+, )?--([\w-]+)", text, re.M)
+        }
 
     assert flags_in(cli("rvt", "--help").stdout) >= names_in(RVT_RUN)
     assert flags_in(cli("tensors", "--help").stdout) >= names_in(f"{WINDOWS} Shard Output")
@@ -60,7 +62,7 @@ def test_a_misspelt_keyword_suggests_the_right_one(tmp_path):
         (lambda **k: evflux.read("a.raw", **k), "mirorr_x", "mirror_x"),
         (lambda **k: evflux.Windows("a.raw", **k), "normalise", "normalize"),
         (lambda **k: rvt.process_dataset("in", "out", **k), "thread", "threads"),
-        (lambda **k: rvt.LiveWindows(**k), "cut_off", "cutoff"),
+        (rvt.LiveWindows, "cut_off", "cutoff"),
         (lambda **k: evflux.dense.voxel_grid([], 1, 1, **k), "n_timebins", "n_time_bins"),
     ):
         with pytest.raises(evflux.ArgumentTypeError, match=f"'{wrong}'; did you mean '{right}'"):

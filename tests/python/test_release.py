@@ -7,11 +7,9 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 import evflux
-from package_support import ROOT
 
 RELEASES = ["8bce3eb"]
 
@@ -23,7 +21,12 @@ def release(request, test_data):
 
 def test_the_python_names_and_the_flags(release, test_data, program):
     path = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
-    command = [sys.executable, test_data / "tools/interface.py", "check", release / "interface.json"]
+    command = [
+        sys.executable,
+        test_data / "tools/interface.py",
+        "check",
+        release / "interface.json",
+    ]
     done = subprocess.run(
         command, capture_output=True, text=True, check=False, env={**os.environ, "PATH": path}
     )
@@ -45,7 +48,7 @@ def test_its_tree_verifies_and_a_rerun_skips(cli, release, tmp_path, representat
     tree = shutil.copytree(release / "tree", tmp_path / "tree", copy_function=shutil.copyfile)
     for folder in (tree, *filter(os.path.isdir, tree.rglob("*"))):
         folder.chmod(0o755)
-    flags = "--dataset", "custom", "--representation", representation, "--json"
+    flags = "--dataset", "custom", "--fit", "gen1", "--representation", representation, "--json"
     rerun = json.loads(cli("rvt", release / "input", tree, *flags).stdout)
     assert (rerun["skipped"], rerun["written"]) == (2, 0)
     cli("rvt", release / "input", tree, *flags, "--overwrite")

@@ -105,7 +105,9 @@ def test_a_folder_with_reruns_shards_and_a_failure(cli, folder, tmp_path):
 def test_python_with_stages_and_an_executor(folder, tmp_path):
     options = {"window_ms": 60, "seed": 3, "transform": transforms.DropEvent(0.5)}
     with ThreadPoolExecutor(2) as executor:
-        reports = evflux.write_tensors(folder, tmp_path / "o", "ergo12", executor=executor, **options)
+        reports = evflux.write_tensors(
+            folder, tmp_path / "o", "ergo12", executor=executor, **options
+        )
     assert [report.outcome for report in reports] == ["written"] * 3
     for report in reports:
         expected = evflux.Windows(folder / f"{report.name}.dat", "ergo12", **options)[:]
@@ -121,7 +123,12 @@ def test_python_with_stages_and_an_executor(folder, tmp_path):
     [
         ("o.txt", [], 1, ".npy or an .h5"),
         ("o.npy", ["--window-us", 1, "--t-end", 100], 1, "limit of 10000000"),
-        ("o.npy", ["--window-us", 1, "--t-end", 9, "--width", 9000, "--height", 9000], 1, "GB free"),
+        (
+            "o.npy",
+            ["--window-us", 1, "--t-end", 9, "--width", 9000, "--height", 9000],
+            1,
+            "GB free",
+        ),
         ("o.npy", ["--edges", "missing.txt"], 1, "missing.txt"),
         ("o.npy", ["--windw-ms", 5], 2, "did you mean --window-ms"),
     ],
