@@ -56,5 +56,7 @@ evf_status evf_tensor_reader_get_chunk(evf_tensor_reader *reader, uint64_t windo
 /* False when the attribute is absent, of another type or too long. */
 bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *value, size_t size);
 bool evf_tensor_reader_int(evf_tensor_reader *reader, const char *name, int64_t *value);
+/* As evf_h5_settle, after reading attributes. */
+evf_status evf_tensor_reader_settle(evf_tensor_reader *reader, evf_status status, evf_error *err);
 
 #endif

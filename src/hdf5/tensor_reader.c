@@ -187,3 +187,7 @@ bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *v
 bool evf_tensor_reader_int(evf_tensor_reader *reader, const char *name, int64_t *value) {
     return evf_h5_get_ints(reader->file, "/", name, value, 1);
 }
+
+evf_status evf_tensor_reader_settle(evf_tensor_reader *reader, evf_status status, evf_error *err) {
+    return evf_h5_settle(reader->file, status, err);
+}

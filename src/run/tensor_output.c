@@ -49,8 +49,12 @@ evf_status evf_tensor_output_compare(const char *path, const evf_identity *ident
     evf_status status = evf_file_open(&stored, path, NULL);
     if (status == EVF_OK)
         status = evf_h5_open(&stored, &file, NULL);
-    status = status == EVF_OK ? compare_attributes(file, identity, windows, why)
-                              : evf_fail(why, EVF_CONFLICT, "is not a readable HDF5 file");
+    if (status == EVF_OK)
+        status = evf_h5_settle(file, compare_attributes(file, identity, windows, why), why);
+    else if (status == EVF_NO_MEMORY)
+        status = evf_fail_memory(why);
+    else
+        status = evf_fail(why, EVF_CONFLICT, "is not a readable HDF5 file");
     *bytes = stored.size;
     evf_h5_close(file);
     evf_file_close(&stored);

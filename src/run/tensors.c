@@ -178,8 +178,11 @@ static evf_status look_at_output(const evf_config *config, const evf_rvt_sequenc
     if (!sequence->target_dir || config->overwrite || !evf_exists(path))
         return EVF_OK;
     evf_error why;
-    if (evf_tensor_output_compare(path, identity, &report->windows, &report->output_bytes, &why) !=
-        EVF_OK)
+    const evf_status status =
+        evf_tensor_output_compare(path, identity, &report->windows, &report->output_bytes, &why);
+    if (status == EVF_NO_MEMORY)
+        return evf_fail_memory(&report->error);
+    if (status != EVF_OK)
         return evf_fail(&report->error, EVF_CONFLICT, "%s %s; --overwrite replaces it", path,
                         why.message);
     report->outcome = EVF_RVT_SKIPPED;

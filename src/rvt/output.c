@@ -75,16 +75,20 @@ static evf_status compare_name(const evf_output *self, bool *is_hollow, evf_erro
     const evf_path tensor = evf_join(folder.text, self->tensor_file);
     evf_tensor_reader *reader = NULL;
     evf_tensor_shape shape;
-    if (evf_tensor_reader_open(tensor.text, &reader, &shape, NULL) != EVF_OK)
+    const evf_status opened = evf_tensor_reader_open(tensor.text, &reader, &shape, why);
+    if (opened == EVF_NO_MEMORY)
+        return opened;
+    if (opened != EVF_OK)
         return evf_fail(why, EVF_CONFLICT, "has no readable %s", self->tensor_file);
     char parameters[sizeof self->parameters];
     char source[sizeof self->source];
     const bool ours =
         evf_tensor_reader_text(reader, EVF_PARAMETERS_ATTRIBUTE, parameters, sizeof parameters) &&
         evf_tensor_reader_text(reader, EVF_SOURCE_ATTRIBUTE, source, sizeof source);
+    const evf_status status = evf_tensor_reader_settle(
+        reader, ours ? EVF_OK : evf_fail(why, EVF_CONFLICT, "was not written by evflux"), why);
     evf_tensor_reader_close(reader);
-    if (!ours)
-        return evf_fail(why, EVF_CONFLICT, "was not written by evflux");
+    EVF_TRY(status);
     if (strcmp(parameters, self->parameters) != 0)
         return evf_fail(why, EVF_CONFLICT, "was made with other parameters (%s)", parameters);
     if (strcmp(source, self->source) != 0)
@@ -126,12 +130,14 @@ static evf_status inspect(const evf_output *self, findings *found, evf_error *er
     const bool has_others = names.count > found->has_name;
     evf_names_free(&names);
 
-    evf_error why;
+    evf_error why = {0};
     const evf_path labels = evf_join(self->out_dir.text, EVF_LABELS_DIR);
     const bool needs_labels = self->schedule->frames.count > 0;
     EVF_TRY(evf_has_entries(labels.text, &found->has_labels, err));
     const bool has_labels = found->has_labels;
     found->labels_differ = needs_labels && has_labels && compare_labels(self, &why) != EVF_OK;
+    if (why.status == EVF_NO_MEMORY)
+        return evf_fail_memory(err);
     if (found->labels_differ && has_others)
         return evf_fail(
             err, EVF_CONFLICT,
@@ -144,6 +150,8 @@ static evf_status inspect(const evf_output *self, findings *found, evf_error *er
                         "replaces it",
                         labels.text, why.message);
     const bool matches = found->has_name && compare_name(self, &found->is_hollow, &why) == EVF_OK;
+    if (why.status == EVF_NO_MEMORY)
+        return evf_fail_memory(err);
     if (found->has_name && !matches && !self->overwrite)
         return evf_fail(err, EVF_CONFLICT, "%s %s; --overwrite replaces it",
                         name_folder(self, self->out_dir.text).text, why.message);

@@ -153,6 +153,7 @@ def test_a_warning_of_the_library_points_at_the_caller(path, tmp_path):
         evflux.read(cut)
 
 
+@pytest.mark.peers
 def test_backends():
     found = evflux.backends()
     assert set(found) == {"cpu", "polars", "cuda", "metal", "opencl"}

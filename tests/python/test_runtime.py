@@ -28,6 +28,7 @@ def paths(tmp_path_factory):
     return folder / "a.h5", folder / "a.raw"
 
 
+@pytest.mark.peers
 def test_imports_are_lazy(paths):
     run_python(
         """
