@@ -64,6 +64,7 @@ def test_events_with_the_boxes_of_their_end(scene, tmp_path):
         ("dsec_voxel_grid", {"dtype": "float64"}, False),
         ("voxel_grid", {"bins": 4}, False),
         ("time_surface", {"dt": 10_000, "tau": 50_000, "bins": 5}, False),
+        ("tore", {}, True),
     ],
 )
 def test_tensors_show_both_polarities(scene, name, options, is_told):
@@ -71,6 +72,19 @@ def test_tensors_show_both_polarities(scene, name, options, is_told):
     assert_square(evflux.render(tensor, representation=name), 3)
     if not is_told:
         assert_square(evflux.render(tensor), 3)
+
+
+def test_ergo12_shows_where_events_are(scene):
+    tensor = evflux.Windows(scene, "ergo12", window_ms=50)[3]
+    x, y = corner(3)
+    assert bounds(evflux.render(tensor), ON + OFF) == (x + 2, y + 2, x + SIDE - 2, y + SIDE - 2)
+
+
+@pytest.mark.parametrize("name", ["event_counts", "e2vid_voxel_grid", "tore"])
+def test_a_sequence_knows_its_representation(cli, scene, tmp_path, name):
+    cli("rvt", scene, tmp_path / "tree", "-ds", "custom", "--representation", name, "--name", "x")
+    cli("render", tmp_path / "tree/val/scene", tmp_path / "a.png", "--no-boxes", "--frames", 10)
+    assert_square(tiles(tmp_path / "a.png", 10, 4)[-1], 9)
 
 
 def test_a_batch_row_shows_each_step_with_its_boxes(scene):
