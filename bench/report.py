@@ -41,7 +41,8 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def target_cells(target: Json) -> list[str]:
-    is_time, is_memory = (target["figure"] == key for key in ("p50_seconds", "peak_resident_bytes"))
+    is_time = target["figure"] == "p50_seconds"
+    is_memory = target["figure"] in ("peak_resident_bytes", "read_bytes")
     show = duration if is_time else size
 
     def measure(value: float | None) -> str:

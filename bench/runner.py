@@ -199,6 +199,7 @@ def summarise(outcome: Outcome, run: JobRun) -> Json:
         "peak_resident_bytes": max((entry["peak_resident_bytes"] for entry in runs), default=None),
         "device_peak_bytes": max(device_peaks, default=0) or None,
         "written_bytes": runs[0].get("written_bytes") if runs else None,
+        "read_bytes": runs[0].get("read_bytes") if runs else None,
         "runs": [{key: entry[key] for key in entry if key != "output"} for entry in runs],
     }
 

@@ -33,6 +33,25 @@ def rvt_targets(name: str, speed_up: float) -> list[Target]:
     ]
 
 
+def loader_targets() -> list[Target]:
+    sources = {"evt3": ("EVT3", 6), "stored": ("our tree", 6), "blosc": ("Blosc HDF5", 2.5)}
+    targets = []
+    for kind, (source, speed_up) in sources.items():
+        row, label, peak = f"evflux-{kind}", f"Loader from {source}", "peak_resident_bytes"
+        targets += [
+            Target(f"{label}, CPU time", "loader/busy", row, "rvt", speed_up),
+            Target(f"{label}, against two workers", "loader/busy", row, "rvt-2-workers", 1),
+            Target(f"{label}, 200 short sequences", "loader/short", row, "rvt", 1),
+            Target(f"{label}, memory besides batches", "loader/memory", row, None, 200e6, peak),
+            Target(f"{label}, growth over epochs", "loader/growth", row, None, 10e6, peak),
+        ]
+        if kind != "stored":  # 1% of 1 GB.
+            targets.append(
+                Target(f"{label}, read on opening", "loader/opening", row, None, 10e6, "read_bytes")
+            )
+    return targets
+
+
 TARGETS = [
     *rvt_targets("busy", 9),
     *rvt_targets("quiet", 18),
@@ -64,6 +83,7 @@ TARGETS = [
     Target("ToFrame on an N-MNIST sample", "represent/nmnist", "evflux", "tonic", 10),
     Target("Flip, crop, drop and ToFrame", "stages/compose", "evflux", "tonic", 10),
     Target("Random 5-window samples from EVT3", "windows/samples", "evflux", "h5py", 1),
+    *loader_targets(),
 ]
 
 

@@ -8,6 +8,7 @@
 #include "evflux/decode.h"
 #include "evflux/filter.h"
 #include "evflux/labels.h"
+#include "evflux/loader.h"
 #include "evflux/options.h"
 #include "evflux/read.h"
 #include "evflux/render.h"

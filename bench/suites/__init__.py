@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from bench.inputs import Inputs
 from bench.model import Job
-from bench.suites import bags, decode, represent, rvt, stages, tensors, windows
+from bench.suites import bags, decode, loader, represent, rvt, stages, tensors, windows
 
 SUITES: dict[str, Callable[[Inputs], dict[str, Callable[[], Job]]]] = {
     "rvt": rvt.jobs,
@@ -17,4 +17,5 @@ SUITES: dict[str, Callable[[Inputs], dict[str, Callable[[], Job]]]] = {
     "tensors": tensors.jobs,
     "stages": stages.jobs,
     "windows": windows.jobs,
+    "loader": loader.jobs,
 }

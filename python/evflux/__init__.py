@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         filtering,
         gpu,
         labels,
+        loader,
         representations,
         representations_rs,
         rvt,
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from evflux._render import render
     from evflux._save import Writer, save_events, save_events_to_hdf5, save_events_to_text
     from evflux._scan import load_events
+    from evflux._side import Frames, SideStream
     from evflux._tensor_files import write_tensors
     from evflux._windows import Windows
 
@@ -68,11 +70,13 @@ __all__ = [
     "EventsLike",
     "FileError",
     "FolderError",
+    "Frames",
     "LiveWindows",
     "MissingFileError",
     "Oddities",
     "OutOfMemoryError",
     "Recording",
+    "SideStream",
     "UnsupportedFileError",
     "Window",
     "WindowIndexError",
@@ -87,6 +91,7 @@ __all__ = [
     "gpu",
     "labels",
     "load_events",
+    "loader",
     "open",
     "read",
     "render",
@@ -107,7 +112,9 @@ _HOMES = {
     "EventsLike": "_adapter",
     "LiveWindows": "_live",
     "Oddities": "_oddities",
+    "Frames": "_side",
     "Recording": "_recording",
+    "SideStream": "_side",
     "Window": "_live",
     "Windows": "_windows",
     "Writer": "_save",

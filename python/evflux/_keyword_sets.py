@@ -54,6 +54,13 @@ class RvtSplitOptions(RvtPlanOptions, groups.Shard):
     """Of the calls that read a split's folder."""
 
 
+class LoaderOptions(RvtSplitOptions, total=False):
+    """Of the loaders."""
+
+    name: str | None
+    """Which of a stored tree's representations."""
+
+
 class RvtRunOptions(RvtSplitOptions, groups.Output, groups.Tree):
     """Of `rvt.process_dataset`."""
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import os
 import pickle
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 import numpy as np
 
 from evflux import _arrays
-from evflux._keyword_sets import RvtSplitOptions, RvtWindowOptions
+from evflux._augment import Augment, Augmentation
+from evflux._epochs import Cells, Epochs, Progress, Sampling, State, choose
+from evflux._keyword_sets import RVT_KEYWORDS, LoaderOptions, RvtSplitOptions, RvtWindowOptions
+from evflux._native import loader
 from evflux._native import rvt as native
+from evflux._options import typed
 from evflux.errors import ArgumentError, warn
 from evflux.rvt._config import Job, list_jobs, rvt_settings
 from evflux.rvt._results import Plan, plan_from
@@ -24,13 +29,110 @@ except ImportError as error:
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+    from typing_extensions import Unpack
 
     from evflux._recording import PathLike
+    from evflux._stages import Transform
 
-__all__ = ["Sample", "SequenceDataset"]
+__all__ = ["Augmentation", "Batch", "Loader", "Sample", "SequenceDataset", "State"]
 
 # Each open recording holds a file descriptor and buffers, and data sets have thousands.
 _OPEN_RECORDINGS = 4
+
+
+class Batch(TypedDict):
+    """B rows of L windows, oldest first. Boxes are padded to the split's largest count N."""
+
+    windows: torch.Tensor  # (B, L, *window_shape).
+    timestamps_us: torch.Tensor  # (B, L) int64: where each window ends, on the recording's clock.
+    labelled: torch.Tensor  # (B, L) bool: a labelled frame ends the window, and has a box left.
+    padded: torch.Tensor  # (B, L) bool: zeros after the end of a sequence or a piece.
+    boxes: torch.Tensor  # (B, L, N, 4) float32: left, top, width and height, in window pixels.
+    classes: torch.Tensor  # (B, L, N) int64, with -1 for padding.
+    track_ids: torch.Tensor  # (B, L, N) int64, with -1 for padding.
+    first: torch.Tensor  # (B,) bool: reset this row's state; otherwise it continues the last batch.
+    sequence: list[str]  # Empty for a row that has run out.
+    augmentation: list[Augmentation]
+
+
+class Loader(Epochs[Batch]):
+    """`evflux.loader.Loader`, which describes the other arguments, with tensors on a device.
+
+    Iterate over it directly. It needs no DataLoader, and starts no processes.
+
+    Args:
+        rank: This and `world_size` default to those of `torch.distributed`, if it is initialised.
+        device: Where all tensors of a batch arrive.
+        sparse: Send only the non-zero cells, and expand them on the device. None does so for
+            every device but the CPU. This has not been run on a GPU.
+    """
+
+    @typed(LoaderOptions)
+    def __init__(
+        self,
+        split_dir: PathLike,
+        dataset: str = "gen4",
+        *,
+        batch_size: int = 8,
+        sequence_length: int = 5,
+        sampling: Sampling = "random",
+        augment: Augment = None,
+        weighted: bool = False,
+        mix: tuple[float, float] = (1, 1),
+        transform: Transform = None,
+        seed: int = 0,
+        rank: int | None = None,
+        world_size: int | None = None,
+        threads: int | None = None,
+        prefetch: int = 2,
+        device: torch.device | str | int = "cpu",
+        sparse: bool | None = None,
+        progress: Progress = None,
+        **options: Unpack[LoaderOptions],
+    ) -> None:
+        self.device = torch.empty(0, device=device).device
+        joined = torch.distributed.is_available() and torch.distributed.is_initialized()
+        if rank is None:
+            rank = torch.distributed.get_rank() if joined and world_size != 1 else 0
+        if world_size is None:
+            world_size = torch.distributed.get_world_size() if joined else 1
+        if sparse is None:
+            sparse = self.device.type != "cpu"
+        rows = batch_size, sequence_length, sampling, augment, weighted, mix
+        choices = choose(*rows, seed, rank, world_size, threads, prefetch, sparse)
+        super().__init__(split_dir, dataset, choices, transform, progress, options)
+
+    def _assemble(self, windows: NDArray[Any] | Cells, rest: dict[str, Any]) -> Batch:
+        batch = {
+            "windows": self._expand(windows) if isinstance(windows, Cells) else windows,
+            **rest,
+        }
+        for key, value in batch.items():
+            if isinstance(value, np.ndarray):
+                batch[key] = torch.from_numpy(value).to(self.device, non_blocking=self._pins)
+        return cast("Batch", batch)
+
+    @property
+    def _pins(self) -> bool:
+        return self.device.type == "cuda"
+
+    def _expand(self, cells: Cells) -> torch.Tensor:
+        # As signed integers, because PyTorch cannot scatter every type.
+        bits = getattr(torch, f"int{8 * self.dtype.itemsize}")
+        total, size = sum(cells.counts), math.prod(self.window_shape)
+        # PyTorch keeps pinned memory for reuse, and knows when a copy has finished with it.
+        indices = torch.empty(total, dtype=torch.int32, pin_memory=self._pins)
+        values = torch.empty(total, dtype=bits, pin_memory=self._pins)
+        cells.copy_to(indices.numpy(), values.numpy())
+        counts, indices, values = (
+            tensor.to(self.device, non_blocking=self._pins)
+            for tensor in (torch.tensor(cells.counts), indices, values)
+        )
+        starts = torch.arange(len(counts), device=self.device) * size
+        places = starts.repeat_interleave(counts, output_size=total).add_(indices)
+        windows = torch.zeros(len(counts) * size, dtype=bits, device=self.device)
+        windows = windows.scatter_(0, places, values).view(getattr(torch, self.dtype.name))
+        return windows.view(self.batch_size, self.sequence_length, *self.window_shape)
 
 
 class Sample(TypedDict):
@@ -64,6 +166,7 @@ class SequenceDataset(torch.utils.data.Dataset[Sample]):
         threads: For each sample.
     """
 
+    @typed(RvtSplitOptions, tolerated=RVT_KEYWORDS)
     def __init__(
         self,
         split_dir: PathLike,
@@ -71,13 +174,14 @@ class SequenceDataset(torch.utils.data.Dataset[Sample]):
         *,
         sequence_length: int = 5,
         threads: int | None = 1,
-        **options: Any,
+        **options: Unpack[RvtSplitOptions],
     ) -> None:
         self.sequence_length = _arrays.whole_number(sequence_length, "sequence_length", 1)
         self._sequences: list[_Sequence] = []
         self._open: dict[int, Windows] = {}
         settings = rvt_settings(dataset, options, RvtSplitOptions)
         for_windows = {k: v for k, v in options.items() if k in RvtWindowOptions.__annotations__}
+        loader.check_split(os.fsencode(split_dir))
         for job in list_jobs(settings, split_dir, None):
             plan = plan_from(native.make_plan(settings.config(), job, None), settings.config())
             if len(self._last_windows(plan)) > 0:

@@ -1,14 +1,10 @@
-"""SequenceDataset against the stored tree, and the example that trains on it."""
-
-import re
-import subprocess
-import sys
+"""SequenceDataset against the stored tree."""
 
 import numpy as np
 import pytest
 
 import evflux
-from package_support import ROOT, random_records, write_dat
+from package_support import random_records, write_dat
 from rvt_package_support import stored_windows, write_gen1_sequence
 
 torch = pytest.importorskip("torch")
@@ -69,11 +65,3 @@ def test_recordings_without_labels_are_cut_into_runs(tmp_path):
 def test_no_sample_is_an_error(split):
     with pytest.warns(evflux.DataWarning, match="too short"), pytest.raises(ValueError, match="99"):
         evflux.torch.SequenceDataset(split, "gen1", sequence_length=99)
-
-
-def test_the_example_learns(split):
-    command = [sys.executable, ROOT / "examples/train.py", split, "--dataset=gen1", "--steps=8"]
-    output = subprocess.check_output(command, text=True, timeout=300)
-    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
-    assert len(losses) == 8
-    assert max(losses[-2:]) < min(losses[:2])

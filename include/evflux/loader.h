@@ -1,0 +1,161 @@
+/* Batches for training and evaluation, from recordings with labels or from a stored tree.
+ *
+ * A batch has B rows of L consecutive windows, with their boxes. It is a function of the options,
+ * the epoch and its index alone, so those two numbers resume a run.
+ *
+ * A loader is the one exception to the rule that no thread outlives a call: its threads fill the
+ * next batches between two reads. The process may still fork at any time outside a call, and the
+ * child may go on using the loader. */
+#ifndef EVFLUX_LOADER_H
+#define EVFLUX_LOADER_H
+
+#include "core.h"
+#include "options.h"
+#include "stages.h"
+#include "tensor.h"
+
+EVF_BEGIN_DECLS
+
+typedef enum {
+    /* Shuffled samples, of which one ends at each labelled frame. Whole batches only. */
+    EVF_SAMPLING_RANDOM = 0,
+    /* Sequences are cut where labels are more than L windows apart, and each row plays its own
+     * shuffle of all the pieces. */
+    EVF_SAMPLING_STREAM,
+    /* Stream rows, then random rows. The kind that runs out first starts again. */
+    EVF_SAMPLING_MIXED,
+    /* Each sequence once, over all ranks together, without augmentation. */
+    EVF_SAMPLING_EVAL
+} evf_sampling;
+
+typedef struct {
+    double min;
+    double max;
+} evf_interval;
+
+/* How augmentations are drawn. They apply in this order. All zero: none. */
+typedef struct {
+    double flip_probability; /* Left to right. */
+    double rotate_probability;
+    evf_interval angle_deg; /* Either way round. */
+    double zoom_probability;
+    double zoom_in_weight; /* Zooming in follows a box, so streams cannot have it. */
+    evf_interval zoom_in_factor;
+    double zoom_out_weight;
+    evf_interval zoom_out_factor;
+} evf_augment_rules;
+
+/* What RVT trains its random rows with, or its stream rows. */
+EVF_API evf_augment_rules evf_rvt_augment_rules(bool stream);
+
+typedef enum {
+    EVF_ZOOM_NONE = 0,
+    EVF_ZOOM_IN, /* The part at (x0, y0) that is `factor` times smaller fills the window. */
+    EVF_ZOOM_OUT /* The window shrinks by `factor` to (x0, y0), with zeros around it. */
+} evf_zoom;
+
+/* One draw. */
+typedef struct {
+    bool flip;
+    double angle_deg; /* Anticlockwise. */
+    evf_zoom zoom;
+    double factor; /* 1 without a zoom. */
+    uint32_t x0;
+    uint32_t y0;
+} evf_augmentation;
+
+typedef struct {
+    size_t struct_size;
+    uint32_t batch_size;      /* B, of this rank; 8. */
+    uint32_t sequence_length; /* L; 5. */
+    evf_sampling sampling;
+    /* Random rows are drawn with replacement, and more often the rarer their boxes' classes. */
+    bool weighted;
+    double stream_weight; /* These two divide a mixed batch; 1 each. */
+    double random_weight;
+    evf_augment_rules random_rules;
+    evf_augment_rules stream_rules;
+    uint64_t seed; /* The same on all ranks. */
+    uint32_t rank;
+    uint32_t world_size;      /* 1. */
+    uint32_t threads;         /* That fill batches; the CPUs, up to 16. */
+    uint32_t prefetch;        /* Batches that are filled ahead; 2. */
+    bool sparse;              /* Batches have `cells` in place of `windows`. */
+    const evf_stages *stages; /* After the configuration's, for recordings; or NULL. */
+    /* Optional: told of the sequences opened so far, on the thread that calls evf_loader_open. */
+    void (*progress)(void *user, size_t done, size_t total);
+    void *user;
+} evf_loader_options;
+
+/* EVF_INVALID for the folder above the splits, whose test data must not get into training. */
+EVF_API evf_status evf_check_one_split(const char *folder, evf_error *err);
+
+/* For one thread at a time. */
+typedef struct evf_loader evf_loader;
+
+/* `folder` is one split: recordings with their label files, or stored sequences. This reads all
+ * labels, and each recording's times unless its block table is cached. */
+EVF_API evf_status evf_loader_open(const evf_config *config, const char *folder,
+                                   const evf_loader_options *options, const evf_context *context,
+                                   evf_loader **loader, evf_error *err);
+/* Batches that are still held stay valid. */
+EVF_API void evf_loader_close(evf_loader *loader);
+
+typedef struct {
+    evf_shape window; /* (channels, height, width). */
+    uint32_t batch_size;
+    uint32_t stream_rows; /* The first rows, which continue from batch to batch. */
+    uint32_t sequence_length;
+    size_t max_boxes;     /* N. */
+    uint64_t batch_count; /* Of an epoch; the same on all ranks. */
+    const char *const *sequence_names;
+    size_t sequence_count;
+    /* Of the sequences' names and frames, and of the options that choose samples and draws, but
+     * for the seed and the rank. A saved place is good only under the same digest. */
+    uint64_t digest;
+} evf_loader_info;
+
+EVF_API const evf_loader_info *evf_loader_describe(const evf_loader *loader);
+
+/* A window's cells that have any bit set, by ascending flat index. */
+typedef struct {
+    const uint32_t *indices;
+    const void *values;
+    size_t count;
+} evf_cells;
+
+/* C-contiguous arrays, which belong to the caller until evf_batch_release. Padding is zeros, but
+ * where it says -1. */
+typedef struct {
+    void *windows;          /* (B, L) of the loader's `window`, oldest first; or NULL. */
+    const evf_cells *cells; /* (B, L); or NULL. */
+    int64_t *timestamps_us; /* (B, L): where each window ends, on the recording's clock. */
+    bool *labelled;         /* (B, L): the window ends at a labelled frame with a box left. */
+    bool *padded;           /* (B, L): after the end of a sequence or a piece. */
+    float *boxes;           /* (B, L, N, 4): left, top, width and height in the window's pixels. */
+    int64_t *classes;       /* (B, L, N), or -1. */
+    int64_t *track_ids;     /* (B, L, N), or -1. */
+    bool *first;            /* (B): the row does not continue that of the batch before. */
+    int64_t *sequences;     /* (B): an index into `sequence_names`, or -1. */
+    evf_augmentation *augmentations; /* (B). */
+} evf_batch;
+
+/* Waits for batch `index` of `epoch`, and starts on those after it. Any order works, and the
+ * ascending one wastes nothing. A recording that cannot be read, or has changed or vanished since
+ * it was opened, fails the batches that need it and no others. */
+EVF_API evf_status evf_loader_read(evf_loader *loader, uint64_t epoch, uint64_t index,
+                                   const evf_context *context, evf_batch **batch, evf_error *err);
+
+/* Lets the loader use the memory again. Any thread. */
+EVF_API void evf_batch_release(evf_batch *batch);
+
+/* Ends the threads and drops what was filled ahead, as reading an epoch's last batch does. The
+ * next read starts them again. */
+EVF_API void evf_loader_pause(evf_loader *loader);
+
+/* For taking up a saved run. Pauses. */
+EVF_API void evf_loader_set_seed(evf_loader *loader, uint64_t seed);
+
+EVF_END_DECLS
+
+#endif

@@ -1,0 +1,251 @@
+/* Training batches. Python keeps calls on one loader apart. */
+#include <string.h>
+
+#include "stages.h"
+
+static void close_loader(void *loader) {
+    evf_loader_close(loader);
+}
+
+static void release_batch(void *batch) {
+    evf_batch_release(batch);
+}
+
+static const py_handle_type loader_type = {"evf_loader", close_loader};
+static const py_handle_type batch_type = {"evf_batch", release_batch};
+
+static int as_loader(PyObject *object, void *loader) {
+    return (*(evf_loader **)loader = py_handle(object, &loader_type)) != NULL;
+}
+
+/* In Python, rules are their fields as a tuple of floats. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `of` may start with an & for each field. */
+#define RULE_FIELDS(of)                                                                            \
+    of.flip_probability, of.rotate_probability, of.angle_deg.min, of.angle_deg.max,                \
+        of.zoom_probability, of.zoom_in_weight, of.zoom_in_factor.min, of.zoom_in_factor.max,      \
+        of.zoom_out_weight, of.zoom_out_factor.min, of.zoom_out_factor.max
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static int as_rules(PyObject *object, void *address) {
+    evf_augment_rules *rules = address;
+    return object == Py_None || PyArg_ParseTuple(object, "ddddddddddd", RULE_FIELDS(&rules[0]));
+}
+
+static PyObject *rvt_rules(PyObject *module, PyObject *stream) {
+    (void)module;
+    const evf_augment_rules rules = evf_rvt_augment_rules(stream == Py_True);
+    return Py_BuildValue("(ddddddddddd)", RULE_FIELDS(rules));
+}
+
+/* An evflux._epochs.Choices. */
+static int as_options(PyObject *object, void *address) {
+    evf_loader_options *options = address;
+    int sampling = 0, weighted = 0, sparse = 0;
+    unsigned long long seed = 0;
+    if (!PyArg_ParseTuple(object, "O&O&ipddO&O&KO&O&O&O&p", py_as_uint32, &options->batch_size,
+                          py_as_uint32, &options->sequence_length, &sampling, &weighted,
+                          &options->stream_weight, &options->random_weight, as_rules,
+                          &options->random_rules, as_rules, &options->stream_rules, &seed,
+                          py_as_uint32, &options->rank, py_as_uint32, &options->world_size,
+                          py_as_threads, &options->threads, py_as_uint32, &options->prefetch,
+                          &sparse))
+        return 0;
+    options->sampling = (evf_sampling)sampling;
+    options->weighted = weighted;
+    options->seed = seed;
+    options->sparse = sparse;
+    return 1;
+}
+
+typedef struct {
+    py_call call;
+    PyObject *progress;
+} watched_call;
+
+static void tell_progress(void *user, size_t done, size_t total) {
+    watched_call *watched = user;
+    if (watched->call.raised)
+        return;
+    py_call_resume(&watched->call);
+    PyObject *result =
+        PyObject_CallFunction(watched->progress, "nn", (Py_ssize_t)done, (Py_ssize_t)total);
+    const bool succeeded = result != NULL;
+    Py_XDECREF(result);
+    py_call_suspend(&watched->call, succeeded);
+}
+
+static PyObject *check_split(PyObject *module, PyObject *path) {
+    (void)module;
+    const char *folder = NULL;
+    if (!PyArg_Parse(path, "y", &folder))
+        return NULL;
+    py_call call;
+    py_call_begin(&call, 1);
+    return py_end_with_none(&call, evf_check_one_split(folder, &call.error));
+}
+
+static PyObject *open_loader(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const evf_config *config = NULL;
+    const char *folder = NULL;
+    evf_loader_options options = EVF_OPTIONS(evf_loader_options);
+    watched_call watched;
+    if (!PyArg_ParseTuple(arguments, "O&yO&O&O", py_as_config, &config, &folder, as_options,
+                          &options, py_as_stages, &options.stages, &watched.progress))
+        return NULL;
+    options.progress = watched.progress == Py_None ? NULL : tell_progress;
+    options.user = &watched;
+    evf_loader *loader = NULL;
+    py_call *call = &watched.call;
+    py_call_begin(call, options.threads);
+    if (py_call_end(
+            call, evf_loader_open(config, folder, &options, &call->context, &loader, &call->error)))
+        return py_own_handle(loader, &loader_type, NULL);
+    evf_loader_close(loader);
+    return NULL;
+}
+
+static PyObject *copy_array(const void *items, size_t count, size_t item_size) {
+    return PyByteArray_FromStringAndSize(items, (Py_ssize_t)(count * item_size));
+}
+
+static PyObject *describe(PyObject *module, PyObject *handle) {
+    (void)module;
+    evf_loader *loader = NULL;
+    if (!as_loader(handle, &loader))
+        return NULL;
+    static const char *const types[] = {"",   "i1", "i2", "i4", "i8", "u1",
+                                        "u2", "u4", "u8", "f4", "f8"};
+    const evf_loader_info *info = evf_loader_describe(loader);
+    PY_REFERENCE(names);
+    names = PyList_New((Py_ssize_t)info->sequence_count);
+    for (size_t i = 0; names && i < info->sequence_count; i++) {
+        PyObject *name = py_text(info->sequence_names[i]);
+        if (!name || PyList_SetItem(names, (Py_ssize_t)i, name) != 0)
+            return NULL;
+    }
+    return Py_BuildValue("(sNOInKK)", types[info->window.type],
+                         copy_array(info->window.sides, info->window.rank, sizeof(uint64_t)), names,
+                         info->stream_rows, (Py_ssize_t)info->max_boxes,
+                         (unsigned long long)info->batch_count, (unsigned long long)info->digest);
+}
+
+static PyObject *list_draws(const evf_augmentation *draws, size_t count) {
+    static const char *const zooms[] = {NULL, "in", "out"};
+    PY_REFERENCE(list);
+    list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        const evf_augmentation *draw = &draws[i];
+        PyObject *item = Py_BuildValue("{sOsdszsdsIsI}", "flip", draw->flip ? Py_True : Py_False,
+                                       "angle_deg", draw->angle_deg, "zoom", zooms[draw->zoom],
+                                       "factor", draw->factor, "x0", draw->x0, "y0", draw->y0);
+        if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) != 0)
+            return NULL;
+    }
+    return Py_XNewRef(list);
+}
+
+static PyObject *list_cell_counts(const evf_cells *cells, size_t count) {
+    PY_REFERENCE(list);
+    list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *item = PyLong_FromSize_t(cells[i].count);
+        if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) != 0)
+            return NULL;
+    }
+    return Py_XNewRef(list);
+}
+
+/* The small arrays are copies, so that whoever keeps them does not hold the windows' memory. */
+static PyObject *read_batch(PyObject *module, PyObject *arguments) {
+    (void)module;
+    evf_loader *loader = NULL;
+    unsigned long long epoch = 0, index = 0;
+    if (!PyArg_ParseTuple(arguments, "O&KK", as_loader, &loader, &epoch, &index))
+        return NULL;
+    evf_batch *batch = NULL;
+    py_call call;
+    py_call_begin(&call, 0);
+    if (!py_call_end(&call,
+                     evf_loader_read(loader, epoch, index, &call.context, &batch, &call.error))) {
+        evf_batch_release(batch);
+        return NULL;
+    }
+    PY_REFERENCE(handle);
+    if (!(handle = py_own_handle(batch, &batch_type, NULL)))
+        return NULL;
+    const evf_loader_info *info = evf_loader_describe(loader);
+    const size_t rows = info->batch_size, windows = rows * info->sequence_length;
+    const size_t boxes = windows * info->max_boxes;
+#define COPY(array, count) copy_array(batch->array, count, sizeof *batch->array)
+    return Py_BuildValue("(ONN(NNNNNNN)NN)", handle, PyLong_FromVoidPtr(batch->windows),
+                         list_cell_counts(batch->cells, batch->cells ? windows : 0),
+                         COPY(timestamps_us, windows), COPY(labelled, windows),
+                         COPY(padded, windows), COPY(boxes, 4 * boxes), COPY(classes, boxes),
+                         COPY(track_ids, boxes), COPY(first, rows), COPY(sequences, rows),
+                         list_draws(batch->augmentations, rows));
+#undef COPY
+}
+
+/* Writes the cells of a sparse batch's windows one after another. */
+static PyObject *copy_cells(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *handle = NULL;
+    Py_ssize_t windows = 0, item_size = 0;
+    PY_BUFFER(indices);
+    PY_BUFFER(values);
+    if (!PyArg_ParseTuple(arguments, "OnnO&O&", &handle, &windows, &item_size, py_as_output,
+                          &indices, py_as_output, &values))
+        return NULL;
+    const evf_batch *batch = py_handle(handle, &batch_type);
+    size_t total = 0;
+    for (Py_ssize_t i = 0; batch && i < windows; i++)
+        total += batch->cells[i].count;
+    if (!batch || !py_check_buffer(&indices, total, sizeof(uint32_t), "indices") ||
+        !py_check_buffer(&values, total, (size_t)item_size, "values"))
+        return NULL;
+    py_call call;
+    py_call_begin(&call, 1);
+    for (size_t i = 0, at = 0; at < total; at += batch->cells[i++].count) {
+        const evf_cells *cells = &batch->cells[i];
+        if (cells->count == 0)
+            continue;
+        memcpy((uint32_t *)indices.buf + at, cells->indices, cells->count * sizeof(uint32_t));
+        memcpy((char *)values.buf + at * (size_t)item_size, cells->values,
+               cells->count * (size_t)item_size);
+    }
+    return py_end_with_none(&call, EVF_OK);
+}
+
+static PyObject *pause_loader(PyObject *module, PyObject *handle) {
+    (void)module;
+    evf_loader *loader = NULL;
+    if (!as_loader(handle, &loader))
+        return NULL;
+    py_call call;
+    py_call_begin(&call, 1);
+    evf_loader_pause(loader);
+    return py_end_with_none(&call, EVF_OK);
+}
+
+static PyObject *set_seed(PyObject *module, PyObject *arguments) {
+    (void)module;
+    evf_loader *loader = NULL;
+    unsigned long long seed = 0;
+    if (!PyArg_ParseTuple(arguments, "O&K", as_loader, &loader, &seed))
+        return NULL;
+    py_call call;
+    py_call_begin(&call, 1);
+    evf_loader_set_seed(loader, seed);
+    return py_end_with_none(&call, EVF_OK);
+}
+
+PyMethodDef py_loader_methods[] = {{"rvt_rules", rvt_rules, METH_O, NULL},
+                                   {"check_split", check_split, METH_O, NULL},
+                                   {"open", open_loader, METH_VARARGS, NULL},
+                                   {"describe", describe, METH_O, NULL},
+                                   {"read", read_batch, METH_VARARGS, NULL},
+                                   {"copy_cells", copy_cells, METH_VARARGS, NULL},
+                                   {"pause", pause_loader, METH_O, NULL},
+                                   {"set_seed", set_seed, METH_VARARGS, NULL},
+                                   {0}};

@@ -1,0 +1,83 @@
+"""Training batches as NumPy arrays, for any framework. `evflux.torch.Loader` gives tensors."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypedDict, cast
+
+from evflux._augment import Augment, Augmentation
+from evflux._epochs import Cells, Epochs, Progress, Sampling, State, choose
+from evflux._keyword_sets import LoaderOptions
+from evflux._options import typed
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from typing_extensions import Unpack
+
+    from evflux._recording import PathLike
+    from evflux._stages import Transform
+
+__all__ = ["Augmentation", "Batch", "Loader", "State"]
+
+
+class Batch(TypedDict):
+    """B rows of L windows, oldest first. Boxes are padded to the split's largest count N."""
+
+    windows: NDArray[Any]  # (B, L, *window_shape).
+    timestamps_us: NDArray[np.int64]  # (B, L): where each window ends, on the recording's clock.
+    labelled: NDArray[np.bool_]  # (B, L): a labelled frame ends the window, and has a box left.
+    padded: NDArray[np.bool_]  # (B, L): zeros after the end of a sequence or a piece.
+    boxes: NDArray[np.float32]  # (B, L, N, 4): left, top, width and height, in the window's pixels.
+    classes: NDArray[np.int64]  # (B, L, N), with -1 for padding.
+    track_ids: NDArray[np.int64]  # (B, L, N), with -1 for padding.
+    first: NDArray[np.bool_]  # (B,): reset this row's state; otherwise it continues the last batch.
+    sequence: list[str]  # Empty for a row that has run out.
+    augmentation: list[Augmentation]
+
+
+class Loader(Epochs[Batch]):
+    """Batches of consecutive windows with their boxes, which threads in C fill ahead.
+
+    Each pass is one epoch. A batch depends on the arguments, the epoch and its index alone, and its
+    memory is reused only once nothing refers to it.
+
+    Args:
+        split_dir: Such as `gen4/train`: recordings with their label files, or stored sequences.
+        sampling: "random", "stream" or "mixed", as RVT trains; or "eval".
+        augment: "rvt", or a dictionary of changes in the shape of RVT's `data_augmentation`.
+        weighted: Draw random rows more often the rarer their boxes' classes are.
+        mix: The weights of stream rows and of random rows in a mixed batch.
+        transform: Stages of `evflux.transforms` for each window's events.
+        threads: None means the CPUs, up to 16.
+        prefetch: The batches that are filled ahead.
+        progress: Whether to count the opened sequences on standard error, or a function that takes
+            the count and the total. None shows it on rank 0 once opening has taken a second.
+    """
+
+    @typed(LoaderOptions)
+    def __init__(
+        self,
+        split_dir: PathLike,
+        dataset: str = "gen4",
+        *,
+        batch_size: int = 8,
+        sequence_length: int = 5,
+        sampling: Sampling = "random",
+        augment: Augment = None,
+        weighted: bool = False,
+        mix: tuple[float, float] = (1, 1),
+        transform: Transform = None,
+        seed: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        threads: int | None = None,
+        prefetch: int = 2,
+        progress: Progress = None,
+        **options: Unpack[LoaderOptions],
+    ) -> None:
+        rows = batch_size, sequence_length, sampling, augment, weighted, mix
+        choices = choose(*rows, seed, rank, world_size, threads, prefetch, sparse=False)
+        super().__init__(split_dir, dataset, choices, transform, progress, options)
+
+    def _assemble(self, windows: NDArray[Any] | Cells, rest: dict[str, Any]) -> Batch:
+        return cast("Batch", {"windows": windows, **rest})

@@ -1,0 +1,145 @@
+#include "loader/filler.h"
+
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "loader/draws.h"
+
+static evf_status prepare(evf_filler *self, evf_error *err) {
+    const evf_split *split = self->split;
+    if (self->warp)
+        return EVF_OK;
+    if (!(self->boxes = calloc(self->length * split->max_boxes + 1, sizeof *self->boxes)) ||
+        !(self->box_counts = calloc(self->length, sizeof *self->box_counts)))
+        return evf_fail_memory(err);
+    return evf_warp_create(&split->shape, &self->warp, err);
+}
+
+static void give_back(evf_filler *self) {
+    evf_feed_seat_leave(&self->seat);
+    if (self->borrowed)
+        evf_shelf_give_back(self->shelf, self->borrowed_sequence);
+    self->borrowed = NULL;
+}
+
+void evf_filler_release(evf_filler *filler) {
+    give_back(filler);
+    evf_feed_seat_release(&filler->seat);
+    evf_warp_destroy(filler->warp);
+    free(filler->boxes);
+    free(filler->box_counts);
+    *filler =
+        (evf_filler){.split = filler->split, .shelf = filler->shelf, .length = filler->length};
+}
+
+static evf_status borrow(evf_filler *self, size_t sequence, evf_error *err) {
+    EVF_TRY(evf_feed_check_file(self->split->feeds[sequence], err));
+    if (self->borrowed && self->borrowed_sequence == sequence)
+        return EVF_OK;
+    give_back(self);
+    void *opened = NULL;
+    EVF_TRY(evf_shelf_borrow(self->shelf, sequence, &opened, err));
+    self->borrowed = opened;
+    self->borrowed_sequence = sequence;
+    return EVF_OK;
+}
+
+static evf_window_box *boxes_at(const evf_filler *self, size_t step) {
+    return self->boxes + step * self->split->max_boxes;
+}
+
+/* Leaves the row's boxes, augmented, in the filler. */
+static evf_augmentation draw_for(evf_filler *self, const evf_row_plan *plan) {
+    const evf_frame_size frame = evf_frame_of(&self->split->shape);
+    evf_dice dice = plan->dice;
+    evf_augmentation draw = {.factor = 1};
+    if (plan->rules)
+        draw = evf_draw_augmentation(plan->rules, frame, &dice);
+    memset(self->box_counts, 0, self->length * sizeof *self->box_counts);
+    size_t last_labelled = 0;
+    for (size_t step = 0; step < plan->window_count; step++) {
+        const size_t window = plan->first_window + step;
+        size_t count = 0;
+        const evf_window_box *given =
+            evf_sequence_boxes(&self->split->plans[plan->sequence], window, window + 1, &count);
+        memcpy(boxes_at(self, step), given, count * sizeof *given);
+        self->box_counts[step] = evf_boxes_turn(boxes_at(self, step), count, frame, &draw);
+        if (self->box_counts[step] > 0)
+            last_labelled = step;
+    }
+    if (draw.zoom == EVF_ZOOM_IN)
+        evf_place_zoom_in(&draw, boxes_at(self, last_labelled), self->box_counts[last_labelled],
+                          frame, &dice);
+    for (size_t step = 0; step < plan->window_count; step++)
+        self->box_counts[step] =
+            evf_boxes_zoom(boxes_at(self, step), self->box_counts[step], frame, &draw);
+    return draw;
+}
+
+static void write_boxes(const evf_filler *self, size_t step, evf_batch *arrays, size_t place) {
+    static const evf_window_box padding = {.class_id = -1, .track_id = -1};
+    const size_t most = self->split->max_boxes;
+    for (size_t i = 0, to = place * most; i < most; i++, to++) {
+        const evf_window_box *box =
+            i < self->box_counts[step] ? &boxes_at(self, step)[i] : &padding;
+        memcpy(&arrays->boxes[4 * to], (float[]){box->x, box->y, box->w, box->h},
+               4 * sizeof(float));
+        arrays->classes[to] = box->class_id;
+        arrays->track_ids[to] = box->track_id;
+    }
+    arrays->labelled[place] = self->box_counts[step] > 0;
+}
+
+static evf_status write_window(evf_filler *self, const evf_row_plan *plan, size_t step,
+                               evf_pooled_batch *batch, size_t place, const evf_context *context,
+                               evf_error *err) {
+    const evf_split *split = self->split;
+    evf_batch *arrays = &batch->arrays;
+    evf_window_request request = {
+        .window = plan->first_window + step, .warp = self->warp, .context = context};
+    if (arrays->windows)
+        request.target.dense = (uint8_t *)arrays->windows + place * split->shape.bytes;
+    else
+        request.target.cells = &batch->cell_lists[place];
+    arrays->padded[place] = step >= plan->window_count;
+    if (arrays->padded[place]) {
+        evf_warp_begin(self->warp, request.target);
+        EVF_TRY(evf_warp_finish(self->warp, err));
+    } else {
+        request.end_us = split->plans[plan->sequence].ends[request.window];
+        request.draw_key = evf_random_key(plan->stage_key, plan->sequence);
+        evf_feed *feed = split->feeds[plan->sequence];
+        EVF_TRY(feed->read(feed, self->borrowed, &self->seat, &request, err));
+    }
+    arrays->timestamps_us[place] = request.end_us;
+    const evf_cell_buffer *list = request.target.cells;
+    if (list)
+        batch->cells[place] = (evf_cells){list->indices, list->values, list->count};
+    return EVF_OK;
+}
+
+static evf_status fill(evf_filler *self, const evf_row_plan *plan, evf_pooled_batch *batch,
+                       size_t row, const evf_context *context, evf_error *err) {
+    evf_batch *arrays = &batch->arrays;
+    EVF_TRY(prepare(self, err));
+    if (plan->window_count > 0)
+        EVF_TRY(borrow(self, plan->sequence, err));
+    arrays->first[row] = plan->starts_run;
+    arrays->sequences[row] = plan->window_count > 0 ? (int64_t)plan->sequence : -1;
+    arrays->augmentations[row] = draw_for(self, plan);
+    EVF_TRY(evf_warp_set(self->warp, &arrays->augmentations[row], err));
+    for (size_t step = 0; step < self->length; step++) {
+        EVF_TRY(evf_check_interrupt(context, err));
+        write_boxes(self, step, arrays, row * self->length + step);
+        EVF_TRY(write_window(self, plan, step, batch, row * self->length + step, context, err));
+    }
+    return EVF_OK;
+}
+
+evf_status evf_filler_fill(evf_filler *filler, const evf_row_plan *plan, evf_pooled_batch *batch,
+                           size_t row, const evf_context *context, evf_error *err) {
+    const evf_status status = fill(filler, plan, batch, row, context, err);
+    if (status != EVF_OK)
+        evf_filler_release(filler);
+    return status;
+}

@@ -1,0 +1,201 @@
+#include "evflux/loader.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/file.h"
+#include "core/os/system.h"
+#include "core/util.h"
+#include "loader/draws.h"
+#include "loader/team.h"
+
+enum {
+    DEFAULT_BATCH_SIZE = 8,
+    DEFAULT_LENGTH = 5,
+    DEFAULT_PREFETCH = 2,
+    /* Enough for some thousand samples a second, and few enough for eight ranks on a machine. */
+    MOST_DEFAULT_THREADS = 16,
+    MOST_PREFETCH = 1024,
+    MOST_WINDOWS = 1 << 20 /* Of a batch. */
+};
+
+struct evf_loader {
+    evf_loader_options options;
+    evf_split split;
+    evf_sampler *sampler;
+    evf_loader_info info;
+    evf_team *team;
+    int process; /* That the team belongs to. */
+};
+
+static void fill_defaults(evf_loader_options *options) {
+    if (options->batch_size == 0)
+        options->batch_size = DEFAULT_BATCH_SIZE;
+    if (options->sequence_length == 0)
+        options->sequence_length = DEFAULT_LENGTH;
+    if (options->stream_weight == 0 && options->random_weight == 0)
+        options->stream_weight = options->random_weight = 1;
+    if (options->world_size == 0)
+        options->world_size = 1;
+    if (options->threads == 0)
+        options->threads = EVF_MIN(evf_cpu_count(), (unsigned)MOST_DEFAULT_THREADS);
+    if (options->prefetch == 0)
+        options->prefetch = DEFAULT_PREFETCH;
+}
+
+static const char *find_contradiction(const evf_loader_options *options) {
+    const bool is_mixed = options->sampling == EVF_SAMPLING_MIXED;
+    if ((unsigned)options->sampling > EVF_SAMPLING_EVAL)
+        return "unknown sampling";
+    if (options->rank >= options->world_size)
+        return "the rank must be below the world's size";
+    if ((uint64_t)options->batch_size * options->sequence_length > MOST_WINDOWS)
+        return "a batch may have at most 1,048,576 windows";
+    if (options->threads > EVF_MAX_THREADS || options->prefetch > MOST_PREFETCH)
+        return "there may be at most 1,024 threads, and as many batches ahead";
+    if (options->weighted && !is_mixed && options->sampling != EVF_SAMPLING_RANDOM)
+        return "only random and mixed sampling can be weighted";
+    if (!(options->stream_weight > 0 && options->random_weight > 0 &&
+          isfinite(options->stream_weight + options->random_weight)))
+        return "the weights of stream and random rows must both be above 0";
+    if (is_mixed && evf_stream_rows(options) == options->batch_size)
+        return "a mixed batch needs a stream row and a random row; raise the batch size or the "
+               "random rows' weight";
+    return NULL;
+}
+
+static evf_status take_options(evf_loader_options *options, const evf_loader_options *given,
+                               evf_error *err) {
+    EVF_TRY(evf_copy_options(options, sizeof *options, given, err));
+    fill_defaults(options);
+    const char *contradiction = find_contradiction(options);
+    if (contradiction)
+        return evf_fail(err, EVF_INVALID, "%s", contradiction);
+    EVF_TRY(evf_check_augment_rules(&options->random_rules, false, err));
+    return evf_check_augment_rules(&options->stream_rules, true, err);
+}
+
+static uint64_t digest_of(const evf_loader *self) {
+    const evf_loader_options *options = &self->options;
+    const uint64_t numbers[] = {options->batch_size, options->sequence_length, options->sampling,
+                                options->weighted,   self->info.stream_rows,   options->world_size};
+    uint64_t digest = evf_hash(numbers, sizeof numbers, 0);
+    digest = evf_hash(&options->random_rules, sizeof options->random_rules, digest);
+    digest = evf_hash(&options->stream_rules, sizeof options->stream_rules, digest);
+    for (size_t i = 0; i < self->split.count; i++) {
+        const evf_sequence_plan *plan = &self->split.plans[i];
+        const char *name = self->info.sequence_names[i];
+        if (plan->window_count == 0)
+            continue;
+        digest = evf_hash(name, strlen(name), digest + plan->window_count);
+        digest =
+            evf_hash(plan->frame_window, plan->frame_count * sizeof *plan->frame_window, digest);
+    }
+    return digest;
+}
+
+static evf_status plan_epochs(evf_loader *self, const char *folder, const evf_context *context,
+                              evf_error *err) {
+    const evf_loader_options *options = &self->options;
+    const evf_split *split = &self->split;
+    const evf_names *names = &split->folder.names;
+    for (size_t i = 0; options->sampling == EVF_SAMPLING_RANDOM && i < split->count; i++)
+        if (split->plans[i].window_count > 0 &&
+            !evf_has_random_sample(&split->plans[i], options->sequence_length))
+            evf_warn(context, "%s: too short for a sample of %u windows", names->at[i],
+                     options->sequence_length);
+    const evf_status status =
+        evf_sampler_create(split->plans, split->count, options, &self->sampler, err);
+    if (status != EVF_OK) {
+        evf_error_prefix(err, "%s", folder);
+        return status;
+    }
+    self->info = (evf_loader_info){.window = split->shape,
+                                   .batch_size = options->batch_size,
+                                   .stream_rows = evf_stream_rows(options),
+                                   .sequence_length = options->sequence_length,
+                                   .max_boxes = split->max_boxes,
+                                   .batch_count = evf_sampler_batch_count(self->sampler),
+                                   .sequence_names = (const char *const *)names->at,
+                                   .sequence_count = names->count};
+    self->info.digest = digest_of(self);
+    return EVF_OK;
+}
+
+/* Takes over the shelf. */
+static evf_status hire_team(evf_loader *self, evf_shelf *shelf, evf_error *err) {
+    self->process = evf_os_process_id();
+    self->team = NULL;
+    return evf_team_create(&self->split, shelf, self->sampler, &self->info, &self->options,
+                           &self->team, err);
+}
+
+static evf_team *own_team(const evf_loader *self) {
+    return self->process == evf_os_process_id() ? self->team : NULL;
+}
+
+static evf_status open_parts(evf_loader *self, const evf_config *config, const char *folder,
+                             const evf_loader_options *options, const evf_context *context,
+                             evf_error *err) {
+    EVF_TRY(take_options(&self->options, options, err));
+    evf_shelf *shelf = NULL;
+    evf_status status =
+        evf_split_open(&self->split, config, folder, &self->options, context, &shelf, err);
+    if (status == EVF_OK)
+        status = plan_epochs(self, folder, context, err);
+    if (status == EVF_OK)
+        return hire_team(self, shelf, err);
+    evf_shelf_destroy(shelf);
+    return status;
+}
+
+evf_status evf_loader_open(const evf_config *config, const char *folder,
+                           const evf_loader_options *options, const evf_context *context,
+                           evf_loader **loader, evf_error *err) {
+    evf_loader *self = calloc(1, sizeof *self);
+    if (!self)
+        return evf_fail_memory(err);
+    const evf_status status = open_parts(self, config, folder, options, context, err);
+    if (status == EVF_OK)
+        *loader = self;
+    else
+        evf_loader_close(self);
+    return status;
+}
+
+void evf_loader_close(evf_loader *loader) {
+    if (!loader)
+        return;
+    evf_team_destroy(own_team(loader));
+    evf_sampler_destroy(loader->sampler);
+    evf_split_release(&loader->split);
+    free(loader);
+}
+
+const evf_loader_info *evf_loader_describe(const evf_loader *loader) {
+    return &loader->info;
+}
+
+evf_status evf_loader_read(evf_loader *loader, uint64_t epoch, uint64_t index,
+                           const evf_context *context, evf_batch **batch, evf_error *err) {
+    if (index >= loader->info.batch_count)
+        return evf_fail(err, EVF_INVALID, "there is no batch %" PRIu64 " in an epoch of %" PRIu64,
+                        index, loader->info.batch_count);
+    if (!own_team(loader)) {
+        evf_shelf *shelf = NULL;
+        EVF_TRY(evf_shelf_create(loader->split.feeds, loader->split.count, &shelf, err));
+        EVF_TRY(hire_team(loader, shelf, err));
+    }
+    return evf_team_read(loader->team, epoch, index, context, batch, err);
+}
+
+void evf_loader_pause(evf_loader *loader) {
+    if (own_team(loader))
+        evf_team_pause(loader->team);
+}
+
+void evf_loader_set_seed(evf_loader *loader, uint64_t seed) {
+    evf_loader_pause(loader);
+    loader->options.seed = seed;
+}

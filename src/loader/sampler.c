@@ -1,0 +1,320 @@
+#include "loader/sampler.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/search.h"
+#include "core/util.h"
+#include "loader/weights.h"
+
+/* Keeps apart the random numbers of each purpose. */
+typedef enum {
+    SAMPLE_ORDER,
+    SAMPLE_DRAW,
+    PIECE_ORDER,
+    PIECE_DRAW,
+    STAGE_DRAW
+} purpose;
+
+/* One pass over the samples or the pieces. In a mixed epoch, the shorter kind makes several. */
+typedef struct {
+    uint64_t seed;
+    uint64_t epoch;
+    uint64_t number;
+    bool is_known;
+} lap;
+
+/* The runs of one row, in order. */
+typedef struct {
+    size_t *runs;
+    int64_t *ends; /* The batch after each run's last. */
+    size_t count;
+} playlist;
+
+struct evf_sampler {
+    const evf_loader_options *options;
+    uint32_t stream_rows;
+
+    evf_window_runs samples;
+    uint64_t sample_batches;
+    double *weight_sums; /* NULL for equal weights. */
+    size_t *sample_order;
+    lap sample_lap;
+
+    evf_window_runs pieces; /* Under evaluation, whole sequences. */
+    uint64_t piece_batches;
+    playlist *playlists;
+    lap piece_lap;
+};
+
+uint32_t evf_stream_rows(const evf_loader_options *options) {
+    const uint32_t rows = options->batch_size;
+    if (options->sampling != EVF_SAMPLING_MIXED)
+        return options->sampling == EVF_SAMPLING_RANDOM ? 0 : rows;
+    const double share =
+        rows * options->random_weight / (options->stream_weight + options->random_weight);
+    return rows - (uint32_t)fmin(nearbyint(share), rows - 1);
+}
+
+bool evf_has_random_sample(const evf_sequence_plan *sequence, uint32_t length) {
+    if (sequence->frame_count == 0)
+        return sequence->window_count >= length;
+    return sequence->frame_window[sequence->frame_count - 1] + 1 >= length;
+}
+
+static evf_status append(evf_window_runs *runs, size_t sequence, int64_t first, int64_t end,
+                         evf_error *err) {
+    EVF_TRY(evf_reserve(&runs->at, &runs->capacity, runs->count + 1, sizeof *runs->at, err));
+    runs->at[runs->count++] = (evf_window_run){sequence, (size_t)EVF_MAX(first, 0), (size_t)end};
+    return EVF_OK;
+}
+
+/* A sequence without labels is cut into samples that do not overlap. */
+static evf_status add_samples(evf_window_runs *runs, const evf_sequence_plan *plan, size_t sequence,
+                              int64_t length, evf_error *err) {
+    for (int64_t end = length; plan->frame_count == 0 && end <= (int64_t)plan->window_count;
+         end += length)
+        EVF_TRY(append(runs, sequence, end - length, end, err));
+    for (size_t frame = 0; frame < plan->frame_count; frame++) {
+        const int64_t end = plan->frame_window[frame] + 1;
+        if (end >= length)
+            EVF_TRY(append(runs, sequence, end - length, end, err));
+    }
+    return EVF_OK;
+}
+
+static evf_status add_pieces(evf_window_runs *runs, const evf_sequence_plan *plan, size_t sequence,
+                             int64_t length, bool whole, evf_error *err) {
+    const int64_t *frames = plan->frame_window;
+    if (plan->window_count == 0)
+        return EVF_OK;
+    if (whole || plan->frame_count == 0)
+        return append(runs, sequence, plan->frame_count ? frames[0] + 1 - length : 0,
+                      (int64_t)plan->window_count, err);
+    for (size_t first = 0, last = 0; last < plan->frame_count; last++)
+        if (last + 1 == plan->frame_count || frames[last + 1] - frames[last] > length) {
+            EVF_TRY(append(runs, sequence, frames[first] + 1 - length, frames[last] + 1, err));
+            first = last + 1;
+        }
+    return EVF_OK;
+}
+
+static uint64_t batches_of(const evf_sampler *self, const evf_window_run *run) {
+    return evf_divide_up(run->end - run->first, self->options->sequence_length);
+}
+
+static evf_status prepare_samples(evf_sampler *self, const evf_sequence_plan *sequences,
+                                  size_t count, evf_error *err) {
+    const evf_loader_options *options = self->options;
+    for (size_t i = 0; i < count; i++)
+        EVF_TRY(add_samples(&self->samples, &sequences[i], i, options->sequence_length, err));
+    const uint32_t rows = options->batch_size - self->stream_rows;
+    self->sample_batches = self->samples.count / rows / options->world_size;
+    if (self->sample_batches == 0)
+        return evf_fail(
+            err, EVF_INVALID,
+            "has %zu random samples of %u windows, too few for one batch of %u on each of %u ranks",
+            self->samples.count, options->sequence_length, rows, options->world_size);
+    if (options->weighted)
+        return evf_sum_sample_weights(sequences, &self->samples, &self->weight_sums, err);
+    self->sample_order = calloc(self->samples.count, sizeof *self->sample_order);
+    return self->sample_order ? EVF_OK : evf_fail_memory(err);
+}
+
+static void enqueue(const evf_sampler *self, playlist *list, size_t run) {
+    const int64_t start = list->count ? list->ends[list->count - 1] : 0;
+    list->ends[list->count] = start + (int64_t)batches_of(self, &self->pieces.at[run]);
+    list->runs[list->count++] = run;
+}
+
+/* Deals to 0, 1, ..., hands - 1, and back again. */
+static size_t hand_of(size_t turn, size_t hands) {
+    return turn / hands % 2 ? hands - 1 - turn % hands : turn % hands;
+}
+
+typedef struct {
+    uint64_t batches;
+    size_t run;
+} ranked_run;
+
+static int longest_first(const void *left, const void *right) {
+    const ranked_run *a = left, *b = right;
+    if (a->batches != b->batches)
+        return a->batches > b->batches ? -1 : 1;
+    return a->run < b->run ? -1 : a->run > b->run;
+}
+
+/* The sequences go to the ranks, and each rank's to its rows, longest first. */
+static evf_status deal_evaluation(evf_sampler *self, evf_error *err) {
+    const size_t count = self->pieces.count, ranks = self->options->world_size;
+    const size_t rows = self->stream_rows;
+    ranked_run *order = calloc(count, sizeof *order);
+    uint64_t *loads = calloc(EVF_MIN(ranks, count) * rows, sizeof *loads);
+    for (size_t i = 0; order && i < count; i++)
+        order[i] = (ranked_run){batches_of(self, &self->pieces.at[i]), i};
+    if (order)
+        qsort(order, count, sizeof *order, longest_first);
+    for (size_t i = 0; order && loads && i < count; i++) {
+        const size_t rank = hand_of(i, ranks), row = hand_of(i / ranks, rows);
+        loads[rank * rows + row] += order[i].batches;
+        self->piece_batches = EVF_MAX(self->piece_batches, loads[rank * rows + row]);
+        if (rank == self->options->rank)
+            enqueue(self, &self->playlists[row], order[i].run);
+    }
+    const bool allocated = order && loads;
+    free(order);
+    free(loads);
+    return allocated ? EVF_OK : evf_fail_memory(err);
+}
+
+static evf_status prepare_pieces(evf_sampler *self, const evf_sequence_plan *sequences,
+                                 size_t count, evf_error *err) {
+    const bool evaluates = self->options->sampling == EVF_SAMPLING_EVAL;
+    for (size_t i = 0; i < count; i++)
+        EVF_TRY(add_pieces(&self->pieces, &sequences[i], i, self->options->sequence_length,
+                           evaluates, err));
+    if (self->pieces.count == 0)
+        return evf_fail(err, EVF_INVALID, "has no windows");
+    if (!(self->playlists = calloc(self->stream_rows, sizeof *self->playlists)))
+        return evf_fail_memory(err);
+    for (playlist *list = self->playlists; list < self->playlists + self->stream_rows; list++)
+        if (!(list->runs = calloc(self->pieces.count, sizeof *list->runs)) ||
+            !(list->ends = calloc(self->pieces.count, sizeof *list->ends)))
+            return evf_fail_memory(err);
+    if (evaluates)
+        return deal_evaluation(self, err);
+    for (size_t i = 0; i < self->pieces.count; i++)
+        self->piece_batches += batches_of(self, &self->pieces.at[i]);
+    return EVF_OK;
+}
+
+evf_status evf_sampler_create(const evf_sequence_plan *sequences, size_t count,
+                              const evf_loader_options *options, evf_sampler **sampler,
+                              evf_error *err) {
+    evf_sampler *self = calloc(1, sizeof *self);
+    if (!self)
+        return evf_fail_memory(err);
+    self->options = options;
+    self->stream_rows = evf_stream_rows(options);
+    evf_status status = EVF_OK;
+    if (self->stream_rows < options->batch_size)
+        status = prepare_samples(self, sequences, count, err);
+    if (status == EVF_OK && self->stream_rows > 0)
+        status = prepare_pieces(self, sequences, count, err);
+    if (status == EVF_OK)
+        *sampler = self;
+    else
+        evf_sampler_destroy(self);
+    return status;
+}
+
+void evf_sampler_destroy(evf_sampler *sampler) {
+    if (!sampler)
+        return;
+    for (size_t row = 0; sampler->playlists && row < sampler->stream_rows; row++) {
+        free(sampler->playlists[row].runs);
+        free(sampler->playlists[row].ends);
+    }
+    free(sampler->playlists);
+    free(sampler->pieces.at);
+    free(sampler->samples.at);
+    free(sampler->weight_sums);
+    free(sampler->sample_order);
+    free(sampler);
+}
+
+uint64_t evf_sampler_batch_count(const evf_sampler *sampler) {
+    return EVF_MAX(sampler->sample_batches, sampler->piece_batches);
+}
+
+static evf_dice dice_for(purpose use, lap when, uint64_t row, uint64_t place) {
+    const uint64_t parts[] = {use, when.epoch, when.number, row, place};
+    uint64_t key = when.seed;
+    for (size_t i = 0; i < EVF_COUNT_OF(parts); i++)
+        key = evf_random_key(key, parts[i]);
+    return (evf_dice){key, 0};
+}
+
+/* Returns whether it is another than before. */
+static bool enter_lap(lap *current, uint64_t seed, uint64_t epoch, uint64_t number) {
+    const bool is_new = !current->is_known || current->seed != seed || current->epoch != epoch ||
+                        current->number != number;
+    *current = (lap){seed, epoch, number, true};
+    return is_new;
+}
+
+static void shuffle(size_t *order, size_t count, evf_dice dice) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t other = evf_dice_below(&dice, i + 1);
+        order[i] = order[other];
+        order[other] = i;
+    }
+}
+
+static evf_row_plan step_of(const evf_sampler *self, const evf_window_run *run, uint64_t step) {
+    const uint32_t length = self->options->sequence_length;
+    const size_t first = run->first + step * length;
+    return (evf_row_plan){.sequence = run->sequence,
+                          .first_window = first,
+                          .window_count = (uint32_t)EVF_MIN(run->end - first, length),
+                          .starts_run = step == 0};
+}
+
+/* The ranks take turns along one order. */
+static void plan_samples(evf_sampler *self, uint64_t epoch, uint64_t index, evf_row_plan *rows) {
+    const evf_loader_options *options = self->options;
+    const uint32_t count = options->batch_size - self->stream_rows;
+    if (enter_lap(&self->sample_lap, options->seed, epoch, index / self->sample_batches) &&
+        !self->weight_sums)
+        shuffle(self->sample_order, self->samples.count,
+                dice_for(SAMPLE_ORDER, self->sample_lap, 0, 0));
+    for (uint32_t row = 0; row < count; row++) {
+        const uint64_t place =
+            (index % self->sample_batches * count + row) * options->world_size + options->rank;
+        evf_dice dice = dice_for(SAMPLE_DRAW, self->sample_lap, 0, place);
+        const size_t sample = self->weight_sums
+                                  ? evf_draw_weighted(self->weight_sums, self->samples.count, &dice)
+                                  : self->sample_order[place];
+        rows[row] = step_of(self, &self->samples.at[sample], 0);
+        rows[row].rules = &options->random_rules;
+        rows[row].dice = dice;
+    }
+}
+
+static void plan_pieces(evf_sampler *self, uint64_t epoch, uint64_t index, evf_row_plan *rows) {
+    const evf_loader_options *options = self->options;
+    const bool trains = options->sampling != EVF_SAMPLING_EVAL;
+    const bool shuffles =
+        enter_lap(&self->piece_lap, options->seed, epoch, index / self->piece_batches) && trains;
+    const int64_t batch = (int64_t)(index % self->piece_batches);
+    for (uint32_t row = 0; row < self->stream_rows; row++) {
+        playlist *list = &self->playlists[row];
+        const uint64_t world_row = (uint64_t)options->rank * self->stream_rows + row;
+        if (shuffles) {
+            shuffle(list->runs, self->pieces.count,
+                    dice_for(PIECE_ORDER, self->piece_lap, world_row, 0));
+            for (list->count = 0; list->count < self->pieces.count;)
+                enqueue(self, list, list->runs[list->count]);
+        }
+        const size_t place = evf_count_up_to(list->ends, list->count, batch);
+        rows[row] = (evf_row_plan){0};
+        if (place == list->count)
+            continue;
+        const int64_t step = batch - (place ? list->ends[place - 1] : 0);
+        rows[row] = step_of(self, &self->pieces.at[list->runs[place]], (uint64_t)step);
+        rows[row].rules = trains ? &options->stream_rules : NULL;
+        rows[row].dice = dice_for(PIECE_DRAW, self->piece_lap, world_row, place);
+    }
+}
+
+void evf_sampler_plan(evf_sampler *sampler, uint64_t epoch, uint64_t index, evf_row_plan *rows) {
+    if (sampler->stream_rows > 0)
+        plan_pieces(sampler, epoch, index, rows);
+    if (sampler->stream_rows < sampler->options->batch_size)
+        plan_samples(sampler, epoch, index, rows + sampler->stream_rows);
+    for (uint32_t row = 0; row < sampler->options->batch_size; row++)
+        rows[row].stage_key =
+            dice_for(STAGE_DRAW, (lap){sampler->options->seed, epoch, 0, true}, 0, 0).key;
+}

@@ -1,0 +1,24 @@
+/* The sequences of one split, surveyed. Constant once it is open. */
+#ifndef EVF_LOADER_SPLIT_H
+#define EVF_LOADER_SPLIT_H
+
+#include "loader/shelf.h"
+#include "loader/survey.h"
+
+typedef struct {
+    evf_split_folder folder;
+    size_t count;
+    evf_sequence_plan *plans;
+    evf_feed **feeds; /* NULL for a sequence that is left out. */
+    evf_shape shape;  /* Of a window. */
+    size_t max_boxes;
+} evf_split;
+
+/* `split` starts zeroed. Leaves the sequences open on a new shelf. The caller releases both, the
+ * shelf first, also after a failure. */
+evf_status evf_split_open(evf_split *split, const evf_config *config, const char *folder,
+                          const evf_loader_options *options, const evf_context *context,
+                          evf_shelf **shelf, evf_error *err);
+void evf_split_release(evf_split *split);
+
+#endif

@@ -1,0 +1,345 @@
+#include "loader/warp.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/cpu.h"
+#include "core/memory.h"
+#include "core/nonzero.h"
+#include "core/util.h"
+#include "loader/draws.h"
+#include "loader/row_shuffle.h"
+
+enum {
+    NO_SOURCE = -1,
+    PIECE = 4096 /* Cells of a dense window that are listed at a time. */
+};
+
+/* The places that one source row or column goes to. */
+typedef struct {
+    uint32_t first;
+    uint32_t last;
+} places;
+
+typedef struct {
+    uint32_t side;
+    int32_t *sources;
+    places *targets; /* Both are `side` for a source that goes nowhere. */
+} axis_map;
+
+struct evf_warp {
+    size_t item_size;
+    size_t row_count; /* Of all planes. */
+    axis_map rows;
+    axis_map columns;
+    int32_t *pixel_sources; /* Within a plane; only under a rotation. */
+    evf_shuffle_step *steps;
+    bool shuffles;
+    bool is_identity;
+    bool is_rotated;
+    bool takes_cells;
+
+    evf_warp_target target;
+    size_t rows_written;
+    /* The source row whose cells are being gathered, and the index after its last. */
+    size_t open_row;
+    uint32_t open_end;
+    /* One row of the result, and an item that takes the cells that go nowhere. Zeros between rows.
+     */
+    uint8_t *row;
+    uint32_t piece_indices[PIECE + EVF_NONZERO_SLACK];
+    uint8_t piece_values[PIECE];
+};
+
+static bool allocate_axis(axis_map *map, uint32_t side) {
+    *map = (axis_map){side, calloc(side, sizeof *map->sources), calloc(side, sizeof *map->targets)};
+    return map->sources && map->targets;
+}
+
+evf_status evf_warp_create(const evf_shape *shape, evf_warp **warp, evf_error *err) {
+    evf_warp *self = calloc(1, sizeof *self);
+    if (!self)
+        return evf_fail_memory(err);
+    const evf_frame_size frame = evf_frame_of(shape);
+    self->row_count = 1;
+    for (uint32_t axis = 0; axis + 1 < shape->rank; axis++)
+        self->row_count *= shape->sides[axis];
+    self->item_size = shape->bytes / self->row_count / frame.width;
+    if (!allocate_axis(&self->rows, frame.height) || !allocate_axis(&self->columns, frame.width) ||
+        !(self->steps = calloc(evf_shuffle_step_count(frame.width), sizeof *self->steps)) ||
+        !(self->row = calloc(frame.width + 1, self->item_size))) {
+        evf_warp_destroy(self);
+        return evf_fail_memory(err);
+    }
+    *warp = self;
+    return EVF_OK;
+}
+
+void evf_warp_destroy(evf_warp *warp) {
+    if (!warp)
+        return;
+    free(warp->rows.sources);
+    free(warp->rows.targets);
+    free(warp->columns.sources);
+    free(warp->columns.targets);
+    free(warp->pixel_sources);
+    free(warp->steps);
+    free(warp->row);
+    free(warp);
+}
+
+/* PyTorch's "nearest-exact". Ties fall as they do in its float32. */
+static uint32_t nearest(uint32_t place, uint32_t from_side, uint32_t to_side) {
+    const uint32_t source = (uint32_t)(((float)place + 0.5F) * ((float)from_side / (float)to_side));
+    return EVF_MIN(source, from_side - 1);
+}
+
+static void zoom_axis(axis_map *map, const evf_augmentation *draw, uint32_t origin) {
+    const uint32_t side = map->side, part = evf_zoomed_side(side, draw->factor);
+    for (uint32_t place = 0; place < side; place++)
+        if (draw->zoom == EVF_ZOOM_IN)
+            map->sources[place] =
+                (int32_t)(origin + nearest(place, EVF_MIN(part, side - origin), side));
+        else if (draw->zoom == EVF_ZOOM_NONE)
+            map->sources[place] = (int32_t)place;
+        else if (place >= origin && place - origin < part)
+            map->sources[place] = (int32_t)nearest(place - origin, side, part);
+        else
+            map->sources[place] = NO_SOURCE;
+}
+
+/* Returns the most places that one source goes to. */
+static uint32_t invert(axis_map *map) {
+    uint32_t most = 1;
+    for (uint32_t source = 0; source < map->side; source++)
+        map->targets[source] = (places){map->side, map->side};
+    for (uint32_t place = 0; place < map->side; place++) {
+        if (map->sources[place] == NO_SOURCE)
+            continue;
+        places *target = &map->targets[map->sources[place]];
+        *target = (places){EVF_MIN(target->first, place), place};
+        most = EVF_MAX(most, place - target->first + 1);
+    }
+    return most;
+}
+
+/* Puts the rotation and the flip before the zoom. Each step is rounded as in torchvision's rotate,
+ * which goes through coordinates from -1 to 1. */
+static void map_pixels(evf_warp *self, const evf_augmentation *draw) {
+    const int32_t width = (int32_t)self->columns.side, height = (int32_t)self->rows.side;
+    const float half_x = (float)width / 2, half_y = (float)height / 2;
+    const double angle = -draw->angle_deg * (M_PI / 180);
+    const float cosine = (float)cos(angle), sine = (float)sin(angle);
+    const float xx = cosine / half_x, xy = sine / half_x, yx = -sine / half_y, yy = cosine / half_y;
+    int32_t *pixel = self->pixel_sources;
+    for (int32_t row = 0; row < height; row++)
+        for (int32_t column = 0; column < width; column++) {
+            const int32_t zoomed_x = self->columns.sources[column],
+                          zoomed_y = self->rows.sources[row];
+            const float u = (float)zoomed_x - half_x + 0.5F, v = (float)zoomed_y - half_y + 0.5F;
+            const int32_t x = (int32_t)rintf((u * xx + v * xy + 1) * half_x - 0.5F);
+            const int32_t y = (int32_t)rintf((u * yx + v * yy + 1) * half_y - 0.5F);
+            const bool exists = zoomed_x != NO_SOURCE && zoomed_y != NO_SOURCE && x >= 0 &&
+                                x < width && y >= 0 && y < height;
+            *pixel++ = exists ? y * width + (draw->flip ? width - 1 - x : x) : NO_SOURCE;
+        }
+}
+
+evf_status evf_warp_set(evf_warp *warp, const evf_augmentation *draw, evf_error *err) {
+    axis_map *columns = &warp->columns;
+    zoom_axis(&warp->rows, draw, draw->y0);
+    zoom_axis(columns, draw, draw->x0);
+    warp->is_rotated = draw->angle_deg != 0;
+    warp->is_identity = !draw->flip && !warp->is_rotated && draw->zoom == EVF_ZOOM_NONE;
+    warp->takes_cells = warp->shuffles = false;
+    if (warp->is_rotated) {
+        if (!warp->pixel_sources)
+            EVF_TRY(evf_allocate((size_t)columns->side * warp->rows.side, sizeof(int32_t),
+                                 (void **)&warp->pixel_sources, err));
+        map_pixels(warp, draw);
+        return EVF_OK;
+    }
+    for (uint32_t place = 0; draw->flip && place < columns->side; place++)
+        if (columns->sources[place] != NO_SOURCE)
+            columns->sources[place] = (int32_t)columns->side - 1 - columns->sources[place];
+    invert(&warp->rows);
+    warp->takes_cells = invert(columns) <= 2 && warp->item_size == 1;
+    /* Without vectors, the cells are quicker. */
+    warp->shuffles = warp->item_size == 1 && evf_cpu_has_avx2() &&
+                     evf_plan_row_shuffle(columns->sources, columns->side, warp->steps);
+    return EVF_OK;
+}
+
+bool evf_warp_is_identity(const evf_warp *warp) {
+    return warp->is_identity;
+}
+
+bool evf_warp_prefers_whole(const evf_warp *warp, evf_warp_target target) {
+    return !warp->takes_cells || (target.dense && (warp->is_identity || warp->shuffles));
+}
+
+bool evf_warp_takes_cells(const evf_warp *warp) {
+    return warp->takes_cells;
+}
+
+static size_t row_bytes(const evf_warp *self) {
+    return self->columns.side * self->item_size;
+}
+
+void evf_warp_begin(evf_warp *warp, evf_warp_target target) {
+    warp->target = target;
+    warp->rows_written = warp->open_end = 0;
+    memset(warp->row, 0, row_bytes(warp));
+    if (target.cells)
+        target.cells->count = 0;
+}
+
+static evf_status list_row(evf_warp *self, size_t number, evf_error *err) {
+    evf_cell_buffer *list = self->target.cells;
+    const size_t width = self->columns.side, size = self->item_size;
+    const uint32_t base = (uint32_t)(number * width);
+    EVF_TRY(evf_reserve(&list->indices, &list->index_capacity,
+                        list->count + width + EVF_NONZERO_SLACK, sizeof *list->indices, err));
+    EVF_TRY(evf_reserve(&list->values, &list->value_capacity, list->count + width, size, err));
+    uint32_t *indices = list->indices + list->count;
+    uint8_t *values = list->values + list->count * size;
+    const uint8_t *row = self->row;
+    size_t count = 0;
+    if (size == 1) {
+        count = EVF_KERNEL(evf_list_nonzero)(row, width, base, indices);
+        for (size_t i = 0; i < count; i++)
+            values[i] = row[indices[i] - base];
+    }
+    for (size_t x = 0; size > 1 && x < width; x++) {
+        uint8_t bits = 0;
+        for (size_t byte = 0; byte < size; byte++)
+            bits |= values[count * size + byte] = row[x * size + byte];
+        indices[count] = base + (uint32_t)x;
+        count += bits != 0;
+    }
+    list->count += count;
+    return EVF_OK;
+}
+
+static void clear_rows_before(evf_warp *self, size_t number) {
+    if (self->target.dense && number > self->rows_written)
+        memset(self->target.dense + self->rows_written * row_bytes(self), 0,
+               (number - self->rows_written) * row_bytes(self));
+    self->rows_written = number;
+}
+
+/* Rows come in ascending order, and those left out are zeros. */
+static evf_status write_row(evf_warp *self, size_t number, evf_error *err) {
+    clear_rows_before(self, number);
+    self->rows_written++;
+    if (!self->target.dense)
+        return list_row(self, number, err);
+    memcpy(self->target.dense + number * row_bytes(self), self->row, row_bytes(self));
+    return EVF_OK;
+}
+
+static evf_status close_row(evf_warp *self, evf_error *err) {
+    if (self->open_end == 0)
+        return EVF_OK;
+    const size_t height = self->rows.side, y = (uint32_t)self->open_row % self->rows.side;
+    const places target = self->rows.targets[y];
+    for (size_t place = target.first; place <= target.last && place < height; place++)
+        EVF_TRY(write_row(self, self->open_row - y + place, err));
+    memset(self->row, 0, row_bytes(self));
+    return EVF_OK;
+}
+
+evf_status evf_warp_add_cells(void *warp, const uint32_t *indices, const uint8_t *values,
+                              size_t count, evf_error *err) {
+    evf_warp *self = warp;
+    const uint32_t width = self->columns.side;
+    const places *targets = self->columns.targets;
+    uint8_t *row = self->row;
+    if (count > 0 && indices[count - 1] >= self->row_count * width)
+        return evf_fail(err, EVF_BACKEND, "the back end returned a cell outside the window");
+    for (size_t i = 0; i < count;) {
+        if (indices[i] >= self->open_end) {
+            EVF_TRY(close_row(self, err));
+            self->open_row = indices[i] / width;
+            self->open_end = (uint32_t)(self->open_row + 1) * width;
+        }
+        for (const uint32_t end = self->open_end; i < count && indices[i] < end; i++) {
+            const places target = targets[indices[i] - (end - width)];
+            row[target.first] = row[target.last] = values[i];
+        }
+    }
+    return EVF_OK;
+}
+
+evf_status evf_warp_finish(evf_warp *warp, evf_error *err) {
+    EVF_TRY(close_row(warp, err));
+    clear_rows_before(warp, warp->row_count);
+    return EVF_OK;
+}
+
+static evf_status add_bytes(evf_warp *self, const uint8_t *window, evf_error *err) {
+    const size_t size = self->row_count * self->columns.side;
+    for (size_t first = 0; first < size; first += PIECE) {
+        const size_t count =
+            EVF_KERNEL(evf_list_nonzero)(window + first, EVF_MIN(size - first, (size_t)PIECE),
+                                         (uint32_t)first, self->piece_indices);
+        for (size_t i = 0; i < count; i++)
+            self->piece_values[i] = window[self->piece_indices[i]];
+        EVF_TRY(evf_warp_add_cells(self, self->piece_indices, self->piece_values, count, err));
+    }
+    return EVF_OK;
+}
+
+/* Inlined for each size, so that the copies are single moves. */
+static inline __attribute__((always_inline)) void gather_items(uint8_t *restrict row,
+                                                               const uint8_t *restrict from,
+                                                               const int32_t *restrict sources,
+                                                               size_t count, size_t size) {
+    for (size_t x = 0; x < count; x++)
+        if (sources[x] == NO_SOURCE)
+            memset(row + x * size, 0, size);
+        else
+            memcpy(row + x * size, from + (size_t)sources[x] * size, size);
+}
+
+static void gather_row(evf_warp *self, const uint8_t *from, const int32_t *sources) {
+    if (self->item_size == 1)
+        gather_items(self->row, from, sources, self->columns.side, 1);
+    else if (self->item_size == 2)
+        gather_items(self->row, from, sources, self->columns.side, 2);
+    else if (self->item_size == 4)
+        gather_items(self->row, from, sources, self->columns.side, 4);
+    else
+        gather_items(self->row, from, sources, self->columns.side, 8);
+}
+
+static evf_status gather_rows(evf_warp *self, const uint8_t *window, evf_error *err) {
+    for (size_t number = 0; number < self->row_count; number++) {
+        const size_t y = number % self->rows.side;
+        const uint8_t *plane = window + (number - y) * row_bytes(self);
+        if (self->rows.sources[y] == NO_SOURCE)
+            continue;
+        if (self->is_rotated)
+            gather_row(self, plane, self->pixel_sources + y * self->columns.side);
+        else
+            gather_row(self, plane + (size_t)self->rows.sources[y] * row_bytes(self),
+                       self->columns.sources);
+        EVF_TRY(write_row(self, number, err));
+    }
+    return EVF_OK;
+}
+
+evf_status evf_warp_window(evf_warp *warp, const void *window, evf_warp_target target,
+                           evf_error *err) {
+    if (warp->shuffles && target.dense) {
+        const size_t height = warp->rows.side, plane = height * row_bytes(warp);
+        for (size_t at = 0; at < warp->row_count * row_bytes(warp); at += plane)
+            EVF_KERNEL(evf_shuffle_rows)
+            (warp->steps, warp->columns.side, (const uint8_t *)window + at, warp->rows.sources,
+             height, target.dense + at);
+        return EVF_OK;
+    }
+    evf_warp_begin(warp, target);
+    EVF_TRY(warp->takes_cells ? add_bytes(warp, window, err) : gather_rows(warp, window, err));
+    return evf_warp_finish(warp, err);
+}

@@ -1,0 +1,78 @@
+#include "loader/weights.h"
+
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/util.h"
+
+typedef struct {
+    int64_t class_id;
+    uint64_t boxes;
+} class_count;
+
+/* Data sets have a handful of classes, so they are searched in turn. */
+typedef struct {
+    class_count *at;
+    size_t count;
+    size_t capacity;
+} class_counts;
+
+static size_t find_class(const class_counts *classes, int64_t class_id) {
+    size_t place = 0;
+    while (place < classes->count && classes->at[place].class_id != class_id)
+        place++;
+    return place;
+}
+
+static evf_status count_classes(const evf_sequence_plan *sequences, const evf_window_runs *samples,
+                                class_counts *classes, evf_error *err) {
+    for (const evf_window_run *run = samples->at; run < samples->at + samples->count; run++) {
+        size_t count = 0;
+        const evf_window_box *boxes =
+            evf_sequence_boxes(&sequences[run->sequence], run->first, run->end, &count);
+        for (size_t i = 0; i < count; i++) {
+            const size_t place = find_class(classes, boxes[i].class_id);
+            EVF_TRY(
+                evf_reserve(&classes->at, &classes->capacity, place + 1, sizeof *classes->at, err));
+            if (place == classes->count)
+                classes->at[classes->count++] = (class_count){boxes[i].class_id, 0};
+            classes->at[place].boxes++;
+        }
+    }
+    if (classes->count == 0)
+        return evf_fail(err, EVF_INVALID, "has no boxes to weigh its samples by");
+    return EVF_OK;
+}
+
+evf_status evf_sum_sample_weights(const evf_sequence_plan *sequences,
+                                  const evf_window_runs *samples, double **sums, evf_error *err) {
+    if (!(*sums = calloc(samples->count, sizeof **sums)))
+        return evf_fail_memory(err);
+    class_counts classes = {0};
+    const evf_status status = count_classes(sequences, samples, &classes, err);
+    double sum = 0;
+    for (size_t sample = 0; status == EVF_OK && sample < samples->count; sample++) {
+        const evf_window_run *run = &samples->at[sample];
+        size_t count = 0;
+        const evf_window_box *boxes =
+            evf_sequence_boxes(&sequences[run->sequence], run->first, run->end, &count);
+        for (size_t i = 0; i < count; i++)
+            sum += 1 / (double)classes.at[find_class(&classes, boxes[i].class_id)].boxes;
+        (*sums)[sample] = sum;
+    }
+    free(classes.at);
+    return status;
+}
+
+size_t evf_draw_weighted(const double *sums, size_t count, evf_dice *dice) {
+    const double point = evf_dice_unit(dice) * sums[count - 1];
+    size_t low = 0;
+    for (size_t high = count - 1; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (sums[middle] <= point)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,15 @@
+/* RVT's weighted sampling. Each box of a sample adds 1 / n to its weight, where n counts the boxes
+ * of that class in all samples. */
+#ifndef EVF_LOADER_WEIGHTS_H
+#define EVF_LOADER_WEIGHTS_H
+
+#include "loader/dice.h"
+#include "loader/sequence.h"
+
+/* The running sums of the weights. The caller gives them to free(), also after a failure. */
+evf_status evf_sum_sample_weights(const evf_sequence_plan *sequences,
+                                  const evf_window_runs *samples, double **sums, evf_error *err);
+
+size_t evf_draw_weighted(const double *sums, size_t count, evf_dice *dice);
+
+#endif

@@ -1,0 +1,39 @@
+"""The programs in examples/ do what they say, on the demo's recordings."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from package_support import ROOT
+
+
+@pytest.fixture(scope="module")
+def demo(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    cli("demo", folder)
+    return folder / "input"
+
+
+def run_example(name, *arguments):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    return subprocess.check_output(command, text=True, timeout=600, env=environment)
+
+
+def test_the_detector_learns(demo):
+    pytest.importorskip("torch")
+    output = run_example("train_detector.py", demo, "--steps=80")
+    before, after = map(float, re.findall(r"training: (\S+)", output))
+    assert before < 0.05
+    assert after > 0.4
+
+
+def test_voxel_grids_cover_the_recording(demo):
+    output = run_example("voxel_grids.py", demo / "val", "--bins=3", "--window-ms=100")
+    assert "float32 grids of (3, 720, 1280)" in output
+    grids, filled = re.search(r"street1: (\d+) grids, with (\S+)%", output).groups()
+    assert 19 <= int(grids) <= 25  # Two seconds, in windows that end at the labels.
+    assert 0.5 < float(filled) < 10
