@@ -24,8 +24,10 @@ static bool is_separator(char letter) {
 
 evf_path evf_join(const char *folder, const char *name) {
     const size_t length = strlen(folder);
-    return evf_path_of("%s%s%s", folder, length && !is_separator(folder[length - 1]) ? "/" : "",
-                       name);
+    /* Windows takes either, and a user who gave backslashes expects them back. */
+    const char *separator = is_separator('\\') && strchr(folder, '\\') ? "\\" : "/";
+    return evf_path_of("%s%s%s", folder,
+                       length && !is_separator(folder[length - 1]) ? separator : "", name);
 }
 
 evf_path evf_parent_of(const char *path) {

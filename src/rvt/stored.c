@@ -191,8 +191,7 @@ static evf_status open_parts(evf_tree *tree, const char *path, const char *name,
     evf_rvt_layout *layout = &tree->info.plan.layout;
     if (evf_exists(evf_join(path, EVF_TIMES_FILE).text)) {
         sequence = evf_join(path, "../..");
-        const char *own_name = strrchr(path, '/');
-        snprintf(layout->name, sizeof layout->name, "%s", own_name ? own_name + 1 : path);
+        snprintf(layout->name, sizeof layout->name, "%s", evf_base_name(path));
     } else {
         EVF_TRY(choose_name(path, name, layout, err));
         folder = evf_join(evf_join(path, EVF_REPRESENTATIONS_DIR).text, layout->name);

@@ -111,7 +111,9 @@ evf_status evf_stored_tensors_open(const char *path, evf_stored_tensors **tensor
     if (!*tensors)
         return evf_fail_memory(err);
     (*tensors)->path = evf_path_of("%s", path);
-    const evf_status status = open_file(*tensors, err);
+    evf_status status = open_file(*tensors, err);
+    if ((*tensors)->reader)
+        status = evf_tensor_reader_settle((*tensors)->reader, status, err);
     if (status != EVF_OK) {
         evf_stored_tensors_close(*tensors);
         *tensors = NULL;
