@@ -220,7 +220,7 @@ def test_filters_in_order_equal_numpy(decode, tmp_path):
 
 
 def test_info_counts_oddities(cli, info, tmp_path):
-    path = tmp_path / 'odd "name".txt'
+    path = tmp_path / ("odd 'name'.txt" if os.name == "nt" else 'odd "name".txt')
     path.write_text("4 3\nt x y p\n10 0 0 1\n7 4 0 0\n107 -1 0 1\n108 1 2 1\n106 1 3 1\n")
     expected = {
         "path": str(path), "events": 4, "on_events": 3, "first_t_us": 10, "last_t_us": 106,

@@ -120,6 +120,7 @@ def test_an_error_in_the_callback_ends_the_run(recording, tmp_path):
         process_dataset(recording.parents[1], tmp_path, "gen1", progress=lambda report: 1 / 0)
 
 
+@pytest.mark.peers
 def test_the_command(recording, tmp_path, capsys, cli):
     labels = recording.with_name("one_bbox.npy")
     flags = ["--in-h5", recording, "--labels-npy", labels, "--dataset", "gen1", "--bins", 4]
