@@ -70,6 +70,15 @@ TARGETS = [
         "convert of a long bag", "bags/long", "evflux-convert", None, 100e6, "peak_resident_bytes"
     ),
     Target("load_events on EVT3", "decode/load-events", "evflux", "evlib", 10),
+    Target("Sorted stream with stray times", "costs/stray-times", "evflux", "numpy", 1),
+    Target(
+        "Streamed query, peak memory",
+        "costs/streamed-query",
+        "evflux",
+        None,
+        400e6,
+        "peak_resident_bytes",
+    ),
     Target("Dense event frame", "represent/event_frame", "evflux", "tonic", 50),
     Target("Dense time surface", "represent/time_surface", "evflux", "tonic", 15),
     Target("Dense voxel grid", "represent/voxel_grid", "evflux", "tonic", 15),
