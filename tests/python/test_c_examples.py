@@ -8,10 +8,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.DOTALL)
-OUTPUTS = ["2 ON events\n", "window ends at 50100\nwindow ends at 100100\n"]
+OUTPUTS = {
+    "read": "2 ON events\n",
+    "tensors": "largest cell: 1\n",
+    "live": "window ends at 50100\nwindow ends at 100100\n",
+}
 
 
-@pytest.mark.parametrize(("source", "expected"), [*zip(EXAMPLES, OUTPUTS)], ids=["read", "live"])
+@pytest.mark.parametrize(("source", "expected"), [*zip(EXAMPLES, OUTPUTS.values())], ids=[*OUTPUTS])
 def test_example(cli, program, tmp_path, source, expected):
     (tmp_path / "events.csv").write_text("t,x,y,p\n100,1,2,1\n200,3,4,0\n70000,5,6,1\n")
     recording = tmp_path / "events.raw"
