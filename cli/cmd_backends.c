@@ -11,7 +11,7 @@ static void print_line(const char *name, const evf_backend_info *info, const cha
         printf("%-8syes  %s, in at most %.4g MiB\n", name, info->device,
                (double)info->budget_bytes / (1 << 20));
     else
-        printf("%-8syes  %u threads\n", name, evf_cpu_count());
+        printf("%-8syes  %u threads, %s kernels\n", name, evf_cpu_count(), evf_simd_level());
 }
 
 static void print_json(const char *name, const evf_backend_info *info, const char *reason) {
@@ -20,6 +20,8 @@ static void print_json(const char *name, const evf_backend_info *info, const cha
     cli_json_string(stdout, reason ? reason : info->device);
     if (!reason && info->budget_bytes)
         printf(", \"budget_bytes\": %" PRIu64, info->budget_bytes);
+    else if (!reason)
+        printf(", \"simd\": \"%s\"", evf_simd_level());
     putchar('}');
 }
 

@@ -1,5 +1,5 @@
 # Files named *_LEVEL.c are compiled with that level's flags, on its processors alone. The rest of
-# the code sees EVF_HAVE_LEVEL, and must ask the CPU before it calls them.
+# the code sees EVF_HAVE_LEVEL, and reaches them through src/core/kernel_table.h.
 function(evflux_vector_level level processors)
   set(files ${library_sources})
   list(FILTER files INCLUDE REGEX "_${level}\\.c$")
@@ -14,7 +14,8 @@ function(evflux_vector_level level processors)
 endfunction()
 
 set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
-set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi
+  -mavx512vbmi2)
 # zig names every feature that its baseline lacks, the width of 512 bits among them.
 if(ZIG_TARGET)
   list(APPEND avx512_flags -mevex512)

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     evf_events events[2] = {0};
     evf_status status[2];
     for (int vector = 0; vector < 2; vector++) {
-        evf_cpu_allow_avx2(vector);
+        evf_cpu_allow_vectors(vector);
         evf_reader *reader = NULL;
         status[vector] = evf_reader_open(file.path, &options, NULL, &reader, NULL);
         if (status[vector] == EVF_OK && evf_reader_info(reader).format != EVF_FORMAT_TEXT &&

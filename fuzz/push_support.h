@@ -38,9 +38,9 @@ static inline uint64_t fuzz_push_digest(const uint8_t *data, size_t size, size_t
 
 /* Scalar code on small pieces gives what vector code gives on the whole. */
 static inline void fuzz_push(const uint8_t *data, size_t size, const evf_open_options *options) {
-    evf_cpu_allow_avx2(false);
+    evf_cpu_allow_vectors(false);
     const uint64_t expected = fuzz_push_digest(data, size, 1 + size % 61, options);
-    evf_cpu_allow_avx2(true);
+    evf_cpu_allow_vectors(true);
     FUZZ_CHECK(fuzz_push_digest(data, size, SIZE_MAX, options) == expected);
 }
 

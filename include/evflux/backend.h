@@ -38,6 +38,10 @@ typedef struct {
 EVF_API evf_status evf_backend_describe(evf_backend backend, evf_backend_info *info,
                                         evf_error *err);
 
+/* The vector instructions that the CPU's kernels use: "scalar", "avx2", "avx512" or "neon". The
+ * environment variable EVFLUX_SIMD, read once, can name a lower level than the processor's. */
+EVF_API const char *evf_simd_level(void);
+
 /* Frees the buffers that the back end keeps for its next call, and resets the peak. */
 EVF_API void evf_backend_trim(evf_backend backend);
 

@@ -2,6 +2,7 @@
 #ifndef EVF_CODEC_SHUFFLE_H
 #define EVF_CODEC_SHUFFLE_H
 
+#include "core/cpu.h"
 #include "evflux/core.h"
 
 typedef enum {
@@ -27,16 +28,14 @@ enum {
 };
 
 /* `count` items from byte planes that lie `stride` apart. */
-void evf_join_bytes_scalar(const uint8_t *planes, size_t stride, size_t item_size, size_t count,
-                           uint8_t *out);
-void evf_join_bytes_avx2(const uint8_t *planes, size_t stride, size_t item_size, size_t count,
-                         uint8_t *out);
+EVF_DECLARE_KERNEL(void, evf_join_bytes,
+                   (const uint8_t *planes, size_t stride, size_t item_size, size_t count,
+                    uint8_t *out));
 
 /* The same from bit planes, for a multiple of 8 items up to EVF_BIT_TILE, of up to
  * EVF_BIT_TILE_MAX_ITEM bytes. */
-void evf_join_bits_scalar(const uint8_t *planes, size_t stride, size_t item_size, size_t count,
-                          uint8_t *out);
-void evf_join_bits_avx2(const uint8_t *planes, size_t stride, size_t item_size, size_t count,
-                        uint8_t *out);
+EVF_DECLARE_KERNEL(void, evf_join_bits,
+                   (const uint8_t *planes, size_t stride, size_t item_size, size_t count,
+                    uint8_t *out));
 
 #endif

@@ -8,51 +8,82 @@
 
 #include "core/os/system.h"
 #include "core/util.h"
+#include "evflux/backend.h"
+
+static const char *const level_names[EVF_LEVELS] = {"scalar", "avx2", "avx512", "neon"};
 
 enum {
-    UNKNOWN,
-    SCALAR,
-    AVX2
+    UNKNOWN = EVF_LEVELS
 };
-static atomic_int level = UNKNOWN;
+static atomic_int chosen = UNKNOWN;
 
 #ifdef EVF_HAVE_AVX2
-/* Not __builtin_cpu_supports, which some compilers' libraries lack on Windows. */
-static bool runs_avx2_files(void) {
+/* Not __builtin_cpu_supports, which some compilers' libraries lack on Windows. `registers` are the
+ * bits of XCR0 for those that the system must save. */
+static bool has_features(unsigned leaf7_b, unsigned leaf7_c, unsigned registers) {
     const unsigned basic = bit_POPCNT | bit_OSXSAVE | bit_AVX;
-    const unsigned extended = bit_AVX2 | bit_BMI | bit_BMI2;
-    const unsigned wide_registers = 6; /* XMM and YMM, which the system must save. */
+    leaf7_b |= bit_AVX2 | bit_BMI | bit_BMI2;
     unsigned a = 0, b = 0, c = 0, d = 0;
     if (!__get_cpuid(1, &a, &b, &c, &d) || (c & basic) != basic ||
-        !__get_cpuid_count(7, 0, &a, &b, &c, &d) || (b & extended) != extended)
+        !__get_cpuid_count(7, 0, &a, &b, &c, &d) || (b & leaf7_b) != leaf7_b ||
+        (c & leaf7_c) != leaf7_c)
         return false;
     __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-    return (a & wide_registers) == wide_registers;
+    return (a & registers) == registers;
 }
 #endif
 
-static int detect(void) {
+static bool runs(evf_level level) {
 #ifdef EVF_HAVE_AVX2
-    char request[16];
-    if (evf_os_variable("EVFLUX_SIMD", request, sizeof request) && strcmp(request, "scalar") == 0)
-        return SCALAR;
-    if (runs_avx2_files())
-        return AVX2;
+    if (level == EVF_LEVEL_AVX2)
+        return has_features(0, 0, 0x06);
 #endif
-    return SCALAR;
+#ifdef EVF_HAVE_AVX512
+    if (level == EVF_LEVEL_AVX512)
+        return has_features(bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL,
+                            bit_AVX512VBMI | bit_AVX512VBMI2, 0xE6);
+#endif
+#ifdef EVF_HAVE_NEON
+    if (level == EVF_LEVEL_NEON)
+        return true; /* Every 64-bit Arm processor has it. */
+#endif
+    return level == EVF_LEVEL_SCALAR;
 }
 
-bool evf_cpu_has_avx2(void) {
-    int known = atomic_load_explicit(&level, memory_order_relaxed);
+static evf_level detect(void) {
+    char request[16];
+    evf_level level = EVF_LEVELS - 1;
+    if (evf_os_variable("EVFLUX_SIMD", request, sizeof request))
+        for (evf_level named = 0; named < EVF_LEVELS; named++)
+            if (strcmp(request, level_names[named]) == 0)
+                level = named;
+    while (!runs(level))
+        level--;
+    return level;
+}
+
+evf_level evf_cpu_level(void) {
+    int known = atomic_load_explicit(&chosen, memory_order_relaxed);
     if (known == UNKNOWN) {
-        known = detect();
-        atomic_store_explicit(&level, known, memory_order_relaxed);
+        known = (int)detect();
+        atomic_store_explicit(&chosen, known, memory_order_relaxed);
     }
-    return known == AVX2;
+    return (evf_level)known;
 }
 
-void evf_cpu_allow_avx2(bool allowed) {
-    atomic_store(&level, allowed ? UNKNOWN : SCALAR);
+bool evf_cpu_choose_level(evf_level level) {
+    if (!runs(level))
+        return false;
+    atomic_store(&chosen, (int)level);
+    return true;
+}
+
+void evf_cpu_allow_vectors(bool allowed) {
+    atomic_store(&chosen, allowed ? UNKNOWN : EVF_LEVEL_SCALAR);
+}
+
+const char *evf_simd_level(void) {
+    return level_names[evf_cpu_level()];
 }
 
 unsigned evf_cpu_count(void) {

@@ -2,6 +2,7 @@
 #ifndef EVF_CORE_NONZERO_H
 #define EVF_CORE_NONZERO_H
 
+#include "core/cpu.h"
 #include "evflux/core.h"
 
 /* The kernels may write this many indices past the ones that they report. */
@@ -10,8 +11,7 @@ enum {
 };
 
 /* Lists `base` + i for each cell i that is not 0, and returns their number. */
-size_t evf_list_nonzero_scalar(const uint8_t *cells, size_t count, uint32_t base,
-                               uint32_t *indices);
-size_t evf_list_nonzero_avx2(const uint8_t *cells, size_t count, uint32_t base, uint32_t *indices);
+EVF_DECLARE_KERNEL(size_t, evf_list_nonzero,
+                   (const uint8_t *cells, size_t count, uint32_t base, uint32_t *indices));
 
 #endif

@@ -7,6 +7,7 @@
 #include "core/cpu.h"
 #include "core/memory.h"
 #include "formats/doubts.h"
+#include "core/util.h"
 #include "formats/record_kernels.h"
 
 enum {
@@ -15,11 +16,6 @@ enum {
     TILE_BYTES = 128 << 10,
     SAMPLE_ROWS = 4096
 };
-
-const evf_record_kernels *evf_record_kernels_scalar(void) {
-    static const evf_record_kernels kernels = EVF_RECORD_KERNELS;
-    return &kernels;
-}
 
 void evf_record_buffers_release(evf_record_buffers *buffers) {
     for (size_t i = 0; i < EVF_ROLES; i++)
@@ -36,7 +32,6 @@ evf_status evf_cursor_make_scratch(evf_cursor *cursor, size_t size, evf_error *e
 /* Some rows on their way to columns. */
 typedef struct {
     const evf_records *records;
-    const evf_record_kernels *kernels;
     evf_cursor *cursor;
     evf_record_buffers *buffers;
     uint64_t first;
@@ -113,7 +108,7 @@ static evf_status get_integers(tile *self, evf_role role, int64_t *to, evf_error
         if (has_fractions)
             evf_source_note(self->cursor->source, EVF_FOUND_FRACTIONS);
     } else if (!type.big_endian && __builtin_popcount(type.size) == 1) {
-        self->kernels->widen(type, column.bytes, column.stride, self->count, to);
+        EVF_KERNEL(evf_widen)(type, column.bytes, column.stride, self->count, to);
     } else {
         for (size_t i = 0; i < self->count; i++)
             to[i] = evf_number_to_int64(type, column.bytes + i * column.stride);
@@ -214,7 +209,7 @@ static evf_status read_coordinate(tile *self, evf_role role, uint16_t *to, bool 
     int64_t *wide = NULL;
     EVF_TRY(get_wide(self, &wide, err));
     EVF_TRY(get_pixels(self, role, wide, err));
-    *fits &= self->kernels->narrow(wide, self->count, to);
+    *fits &= EVF_KERNEL(evf_narrow)(wide, self->count, to);
     return EVF_OK;
 }
 
@@ -266,8 +261,8 @@ static evf_status read_polarities(tile *self, int8_t *p, evf_error *err) {
     EVF_TRY(get_cells(self, EVF_ROLE_P, &column, err));
     if (column.stride == 1 && !self->cursor->is_sampling) {
         const int8_t lowest = any_negative ? INT8_MIN : -1;
-        if (self->kernels->sign_of_bytes((const int8_t *)column.bytes, self->count,
-                                         (int8_t)(column.type.kind == 'i' ? lowest : 0), p))
+        if (EVF_KERNEL(evf_sign_of_bytes)((const int8_t *)column.bytes, self->count,
+                                          (int8_t)(column.type.kind == 'i' ? lowest : 0), p))
             return EVF_OK;
     }
     int64_t *wide = NULL;
@@ -295,11 +290,10 @@ static size_t tile_rows(const evf_records *records) {
 evf_status evf_records_read(const evf_records *records, evf_cursor *cursor,
                             evf_record_buffers *buffers, uint64_t first, const evf_events *out,
                             evf_error *err) {
-    const evf_record_kernels *kernels = (EVF_KERNEL(evf_record_kernels))();
     const size_t rows = tile_rows(records);
     for (size_t done = 0; done < out->count; done += rows) {
         const evf_events to = evf_events_view(out, done, EVF_MIN(rows, out->count - done));
-        tile self = {records, kernels, cursor, buffers, first + done, to.count, 0};
+        tile self = {records, cursor, buffers, first + done, to.count, 0};
         if (to.t)
             EVF_TRY(read_times(&self, to.t, err));
         if (to.x || to.y)

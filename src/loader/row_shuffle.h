@@ -3,6 +3,7 @@
 #ifndef EVF_LOADER_ROW_SHUFFLE_H
 #define EVF_LOADER_ROW_SHUFFLE_H
 
+#include "core/cpu.h"
 #include "evflux/core.h"
 
 enum {
@@ -27,9 +28,8 @@ bool evf_plan_row_shuffle(const int32_t *sources, uint32_t width, evf_shuffle_st
 
 /* Writes `count` rows of `width` bytes. Row i is made from row `rows[i]` of `plane`, or is zeros
  * where that is negative. */
-void evf_shuffle_rows_scalar(const evf_shuffle_step *steps, uint32_t width, const uint8_t *plane,
-                             const int32_t *rows, size_t count, uint8_t *out);
-void evf_shuffle_rows_avx2(const evf_shuffle_step *steps, uint32_t width, const uint8_t *plane,
-                           const int32_t *rows, size_t count, uint8_t *out);
+EVF_DECLARE_KERNEL(void, evf_shuffle_rows,
+                   (const evf_shuffle_step *steps, uint32_t width, const uint8_t *plane,
+                    const int32_t *rows, size_t count, uint8_t *out));
 
 #endif

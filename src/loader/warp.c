@@ -165,7 +165,8 @@ evf_status evf_warp_set(evf_warp *warp, const evf_augmentation *draw, evf_error 
     invert(&warp->rows);
     warp->takes_cells = invert(columns) <= 2 && warp->item_size == 1;
     /* Without vectors, the cells are quicker. */
-    warp->shuffles = warp->item_size == 1 && evf_cpu_has_avx2() &&
+    warp->shuffles = warp->item_size == 1 &&
+                     EVF_KERNEL(evf_shuffle_rows) != evf_shuffle_rows_scalar &&
                      evf_plan_row_shuffle(columns->sources, columns->side, warp->steps);
     return EVF_OK;
 }
@@ -335,8 +336,8 @@ evf_status evf_warp_window(evf_warp *warp, const void *window, evf_warp_target t
         const size_t height = warp->rows.side, plane = height * row_bytes(warp);
         for (size_t at = 0; at < warp->row_count * row_bytes(warp); at += plane)
             EVF_KERNEL(evf_shuffle_rows)
-            (warp->steps, warp->columns.side, (const uint8_t *)window + at, warp->rows.sources,
-             height, target.dense + at);
+        (warp->steps, warp->columns.side, (const uint8_t *)window + at, warp->rows.sources, height,
+         target.dense + at);
         return EVF_OK;
     }
     evf_warp_begin(warp, target);

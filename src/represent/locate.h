@@ -2,6 +2,7 @@
 #ifndef EVF_REPRESENT_LOCATE_H
 #define EVF_REPRESENT_LOCATE_H
 
+#include "core/cpu.h"
 #include "evflux/core.h"
 
 #define EVF_NO_CELL UINT32_MAX
@@ -23,11 +24,10 @@ static inline int32_t evf_highest_polarity(const evf_slice_shape *shape) {
 }
 
 /* Writes each event's flat index in a slice, or EVF_NO_CELL. True if all are on the sensor. */
-bool evf_locate_scalar(const evf_events *events, const evf_slice_shape *shape, uint32_t *cells);
-bool evf_locate_avx2(const evf_events *events, const evf_slice_shape *shape, uint32_t *cells);
+EVF_DECLARE_KERNEL(bool, evf_locate,
+                   (const evf_events *events, const evf_slice_shape *shape, uint32_t *cells));
 
 /* Whether no time is below the one before it. */
-bool evf_in_order_scalar(const int64_t *t, size_t count);
-bool evf_in_order_avx2(const int64_t *t, size_t count);
+EVF_DECLARE_KERNEL(bool, evf_in_order, (const int64_t *t, size_t count));
 
 #endif

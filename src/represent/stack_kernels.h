@@ -2,6 +2,7 @@
 #ifndef EVF_REPRESENT_STACK_KERNELS_H
 #define EVF_REPRESENT_STACK_KERNELS_H
 
+#include "core/cpu.h"
 #include "core/nonzero.h"
 
 /* Vector kernels may write this many items past the ones that they report. */
@@ -19,13 +20,11 @@ typedef struct {
 } evf_hit_rule;
 
 /* Turns events into hits, up to the first that is off the sensor. Returns the events consumed. */
-size_t evf_find_hits_scalar(const evf_hit_rule *rule, const evf_events *events, uint32_t *hits,
-                            size_t *hit_count);
-size_t evf_find_hits_avx2(const evf_hit_rule *rule, const evf_events *events, uint32_t *hits,
-                          size_t *hit_count);
+EVF_DECLARE_KERNEL(size_t, evf_find_hits,
+                   (const evf_hit_rule *rule, const evf_events *events, uint32_t *hits,
+                    size_t *hit_count));
 
 /* The first i with t[i] < t[i - 1], or `count`. */
-size_t evf_find_descent_scalar(const int64_t *t, size_t count);
-size_t evf_find_descent_avx2(const int64_t *t, size_t count);
+EVF_DECLARE_KERNEL(size_t, evf_find_descent, (const int64_t *t, size_t count));
 
 #endif

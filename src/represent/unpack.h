@@ -3,6 +3,7 @@
 #ifndef EVF_REPRESENT_UNPACK_H
 #define EVF_REPRESENT_UNPACK_H
 
+#include "core/cpu.h"
 #include "evflux/core.h"
 
 enum {
@@ -22,7 +23,6 @@ typedef struct {
 } evf_small_records;
 
 /* Fills all four columns of `to`. */
-void evf_unpack_scalar(const evf_small_records *records, const evf_events *to);
-void evf_unpack_avx2(const evf_small_records *records, const evf_events *to);
+EVF_DECLARE_KERNEL(void, evf_unpack, (const evf_small_records *records, const evf_events *to));
 
 #endif

@@ -3,6 +3,7 @@
 #define EVF_REPRESENT_VOXEL_KERNELS_H
 
 #include "core/chunk.h"
+#include "core/cpu.h"
 #include "represent/hits.h"
 
 /* tonic's grid, one slice at a time: an event weighs `peak` - |(t - origin) * slope - centre|,
@@ -14,8 +15,8 @@ typedef struct {
     int64_t peak;
 } evf_tent;
 
-void evf_add_tent_scalar(const evf_hit_block *hits, const evf_tent *tent, double *sums);
-void evf_add_tent_avx2(const evf_hit_block *hits, const evf_tent *tent, double *sums);
+EVF_DECLARE_KERNEL(void, evf_add_tent,
+                   (const evf_hit_block *hits, const evf_tent *tent, double *sums));
 
 /* An event's whole share of space. A corner's share is rounded away from 0 to a whole number. */
 #define EVF_WHOLE_SHARE 0x1p24F
@@ -42,8 +43,8 @@ static inline evf_bin_pair evf_ramp_weights(const evf_ramp *ramp, int64_t t, int
     return (evf_bin_pair){(ramp->whole - later) * sign, later * sign};
 }
 
-void evf_add_ramp_scalar(const evf_hit_block *hits, const evf_ramp *ramp, evf_bin_pair *sums);
-void evf_add_ramp_avx2(const evf_hit_block *hits, const evf_ramp *ramp, evf_bin_pair *sums);
+EVF_DECLARE_KERNEL(void, evf_add_ramp,
+                   (const evf_hit_block *hits, const evf_ramp *ramp, evf_bin_pair *sums));
 
 enum {
     EVF_BLOCK_POINTS = 1024,
@@ -59,20 +60,18 @@ typedef struct {
 
 /* Fills `corners` from index `at` on, for points [at, count). Returns the number of those that
  * have no corner on the sensor. */
-size_t evf_find_corners_scalar(const evf_point *points, size_t at, size_t count,
-                               const evf_slice_shape *shape, evf_corners *corners);
-size_t evf_find_corners_avx2(const evf_point *points, size_t at, size_t count,
-                             const evf_slice_shape *shape, evf_corners *corners);
+EVF_DECLARE_KERNEL(size_t, evf_find_corners,
+                   (const evf_point *points, size_t at, size_t count, const evf_slice_shape *shape,
+                    evf_corners *corners));
 
 /* `first` must be valid for EVF_POINTS_AHEAD more events. */
-void evf_add_corners_scalar(const evf_corners *corners, const evf_events *events,
-                            const evf_ramp *ramp, uint32_t width, evf_bin_pair *sums);
-void evf_add_corners_avx2(const evf_corners *corners, const evf_events *events,
-                          const evf_ramp *ramp, uint32_t width, evf_bin_pair *sums);
+EVF_DECLARE_KERNEL(void, evf_add_corners,
+                   (const evf_corners *corners, const evf_events *events, const evf_ramp *ramp,
+                    uint32_t width, evf_bin_pair *sums));
 
 /* Moves each earlier sum, times `scale`, to `cells`, and makes the later sum the earlier. */
-void evf_shift_bins_scalar(evf_bin_pair *sums, size_t count, double scale, float *cells);
-void evf_shift_bins_avx2(evf_bin_pair *sums, size_t count, double scale, float *cells);
+EVF_DECLARE_KERNEL(void, evf_shift_bins,
+                   (evf_bin_pair * sums, size_t count, double scale, float *cells));
 
 enum {
     EVF_MOMENT_LANES = 8
@@ -85,11 +84,9 @@ typedef struct {
     uint64_t nonzero;
 } evf_moments;
 
-void evf_add_moments_scalar(const float *cells, size_t count, evf_moments *moments);
-void evf_add_moments_avx2(const float *cells, size_t count, evf_moments *moments);
+EVF_DECLARE_KERNEL(void, evf_add_moments, (const float *cells, size_t count, evf_moments *moments));
 
 /* Makes each cell that is not 0 (cell - mean) * factor. */
-void evf_standardize_scalar(float *cells, size_t count, float mean, float factor);
-void evf_standardize_avx2(float *cells, size_t count, float mean, float factor);
+EVF_DECLARE_KERNEL(void, evf_standardize, (float *cells, size_t count, float mean, float factor));
 
 #endif

@@ -5,11 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "core/cpu.h"
+
 /* Copies the items, of 1, 2 or 8 bytes, whose `alive` is 1 and not 0, and returns their number.
  * `to` has room for all `count`, and is other memory or lies at or before `from`. */
-size_t evf_pack_scalar(uint8_t *to, const uint8_t *from, const uint8_t *alive, size_t count,
-                       size_t size);
-size_t evf_pack_avx2(uint8_t *to, const uint8_t *from, const uint8_t *alive, size_t count,
-                     size_t size);
+EVF_DECLARE_KERNEL(size_t, evf_pack,
+                   (uint8_t * to, const uint8_t *from, const uint8_t *alive, size_t count,
+                    size_t size));
 
 #endif

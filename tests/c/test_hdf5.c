@@ -50,7 +50,7 @@ static void any_range_unshuffles_on_both_paths(void **state) {
             const size_t from = trial < 2 ? 0 : random_next(&seed) % (block.size + 1);
             const size_t size =
                 trial < 2 ? block.size : random_next(&seed) % (block.size - from + 1);
-            evf_cpu_allow_avx2(trial % 2);
+            evf_cpu_allow_vectors(trial % 2);
             memset(restored, 0xAB, size + 1);
             evf_unshuffle(&block, from, size, restored);
             assert_memory_equal(restored, plain + from, size);

@@ -105,9 +105,9 @@ static void chunks_kernels_and_earlier_windows_change_nothing(void **state) {
                 const bool with_points = spec.kind->takes_points && random_below(&seed, 3);
                 evf_builder *fresh = NULL;
                 assert_ok(evf_builder_create(&spec, 1, &fresh, &err));
-                evf_cpu_allow_avx2(false);
+                evf_cpu_allow_vectors(false);
                 void *expected = build(fresh, &events, with_points, MOST, &seed);
-                evf_cpu_allow_avx2(true);
+                evf_cpu_allow_vectors(true);
                 void *result = build(used, &events, with_points, index % 2 ? 40 : 6000, &seed);
                 assert_memory_equal(result, expected, spec.shape.bytes);
                 evf_free(result);

@@ -68,9 +68,9 @@ static void threads_sources_and_sparseness_change_nothing(void **state) {
 
 static void vector_code_changes_nothing(void **state) {
     (void)state;
-    evf_cpu_allow_avx2(false);
+    evf_cpu_allow_vectors(false);
     assert_expected_epoch(open_mixed("train", 2, false));
-    evf_cpu_allow_avx2(true);
+    evf_cpu_allow_vectors(true);
 }
 
 static void row_shuffles_follow_their_maps(void **state) {

@@ -106,7 +106,7 @@ static void integers_convert_on_both_paths(void **state) {
             event_at(type, row, values);
             put_event(&records, row, values);
         }
-        evf_cpu_allow_avx2(round & 32);
+        evf_cpu_allow_vectors(round & 32);
         evf_cursor cursor = {0};
         assert_ok(convert(&records, &cursor, (evf_events){t, x, y, p, 0}, &err));
         for (size_t row = 0; row < ROWS; row++) {

@@ -235,7 +235,7 @@ static void whole_and_streamed_follow_the_definitions(void **state) {
     for (int round = 0; round < 400; round++) {
         sample drawn;
         draw_sample(&seed, &drawn);
-        evf_cpu_allow_avx2(round % 2);
+        evf_cpu_allow_vectors(round % 2);
         const evf_fields events = evf_fields_of(&drawn.events);
         check_sample(&seed, &drawn, &events, 1);
         check_sample(&seed, &drawn, NULL, 1);
@@ -392,31 +392,6 @@ static void failures_leave_nothing(void **state) {
     evf_accumulator_destroy(accumulator);
 }
 
-static void vector_kernels_equal_scalar(void **state) {
-    (void)state;
-    evf_cpu_allow_avx2(true);
-    uint64_t seed = 5;
-    for (size_t round = 0; round < 2000; round++) {
-        const evf_slice_shape shape = {1 + random_below(&seed, 65535), 1 + random_below(&seed, 300),
-                                       1 + random_below(&seed, 4)};
-        evf_events events = random_events(&seed, round % 41, shape.width, shape.height);
-        const size_t odd = random_below(&seed, 60);
-        if (odd < events.count) {
-            events.t[odd] -= (int64_t)1 << random_below(&seed, 60);
-            events.p[odd] = (int8_t)random_next(&seed);
-            events.x[odd] |= (uint16_t)(random_below(&seed, 2) << 15);
-        }
-        uint32_t scalar[41];
-        uint32_t vector[41];
-        assert_int_equal(evf_locate_scalar(&events, &shape, scalar),
-                         EVF_KERNEL(evf_locate)(&events, &shape, vector));
-        assert_memory_equal(scalar, vector, events.count * sizeof *scalar);
-        assert_int_equal(evf_in_order_scalar(events.t, events.count),
-                         EVF_KERNEL(evf_in_order)(events.t, events.count));
-        evf_events_free(&events);
-    }
-}
-
 /* Packed and padded records in each order of fields, against the same fields read one by one. */
 static void small_records_equal_their_columns(void **state) {
     (void)state;
@@ -446,7 +421,7 @@ static void small_records_equal_their_columns(void **state) {
         evf_events apart;
         assert_ok(evf_events_allocate(&whole, count, EVF_COLUMNS_ALL, &err));
         assert_ok(evf_events_allocate(&apart, count, EVF_COLUMNS_ALL, &err));
-        evf_cpu_allow_avx2(round % 2);
+        evf_cpu_allow_vectors(round % 2);
         evf_fields_copy(&records, 0, &whole);
         evf_fields_copy(&records, 0, &(evf_events){.t = apart.t, .x = apart.x, .count = count});
         evf_fields_copy(&records, 0, &(evf_events){.y = apart.y, .p = apart.p, .count = count});
@@ -468,7 +443,6 @@ int main(void) {
         cmocka_unit_test(thousands_of_open_slices_survive_batches),
         cmocka_unit_test(counts_saturate),
         cmocka_unit_test(failures_leave_nothing),
-        cmocka_unit_test(vector_kernels_equal_scalar),
         cmocka_unit_test(small_records_equal_their_columns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -166,9 +166,9 @@ static void check_chain(const evf_chain *chain, uint64_t *seed) {
     evf_chain_run *fresh = NULL, *used = NULL;
     assert_ok(evf_chain_run_create(chain, &fresh, &err));
     assert_ok(evf_chain_run_create(chain, &used, &err));
-    evf_cpu_allow_avx2(false);
+    evf_cpu_allow_vectors(false);
     pass(fresh, &events, 5, NULL, &expected);
-    evf_cpu_allow_avx2(true);
+    evf_cpu_allow_vectors(true);
     pass(used, &events, 6, NULL, &result);
     if (!traits.is_random)
         assert_memory_equal(&result, &expected, sizeof result);

@@ -112,7 +112,7 @@ static void for_each_trial(void (*check)(trial *self)) {
         assert_int_equal(
             what->codec->decode(&self.format, &state, self.words, WORDS, &self.expected), WORDS);
         for (int vectors = 0; vectors < 2; vectors++) {
-            evf_cpu_allow_avx2(vectors);
+            evf_cpu_allow_vectors(vectors);
             check(&self);
         }
         evf_events_free(&self.expected.events);
@@ -207,7 +207,7 @@ static void a_bad_dat_polarity_stops_at_its_record(void **unused) {
     for (size_t bad = 0; bad < 40; bad++) {
         uint8_t records[20 * 8] = {0};
         records[bad / 2 * 8 + 7] = 0x20;
-        evf_cpu_allow_avx2(bad % 2);
+        evf_cpu_allow_vectors(bad % 2);
         evf_word_state state = {0};
         evf_word_output out = {.room = SIZE_MAX};
         assert_int_equal(evf_words_decode(&format, &state, records, 20, &out), bad / 2);

@@ -3,6 +3,7 @@
 #ifndef EVF_FORMATS_TEXT_ROWS_H
 #define EVF_FORMATS_TEXT_ROWS_H
 
+#include "core/cpu.h"
 #include "formats/source.h"
 #include "formats/text/layout.h"
 
@@ -15,15 +16,13 @@ typedef struct {
     uint64_t rows; /* The lines that are not empty or comments. */
 } evf_text_counts;
 
-evf_text_counts evf_text_count_scalar(evf_text text);
-evf_text_counts evf_text_count_avx2(evf_text text);
+EVF_DECLARE_KERNEL(evf_text_counts, evf_text_count, (evf_text text));
 
 /* Parses rows in the plain spelling that programs write into `out`, from place `first`, and takes
  * them off `rest`. Stops at any other line, and returns the next place. */
-size_t evf_text_parse_plain_scalar(const evf_text_layout *layout, evf_text *rest,
-                                   const evf_events *out, size_t first);
-size_t evf_text_parse_plain_avx2(const evf_text_layout *layout, evf_text *rest,
-                                 const evf_events *out, size_t first);
+EVF_DECLARE_KERNEL(size_t, evf_text_parse_plain,
+                   (const evf_text_layout *layout, evf_text *rest, const evf_events *out,
+                    size_t first));
 
 /* One row in any spelling, into place `index`. The message lacks the file's name and the line. */
 evf_status evf_text_parse_row(const evf_text_layout *layout, evf_text line, evf_cursor *cursor,

@@ -15,10 +15,9 @@ enum {
 static size_t decode_all_columns(const evf_word_format *format, evf_word_state *state,
                                  const uint8_t *words, size_t count, evf_word_output *out) {
     const evf_word_codec *codec = format->codec;
-    evf_word_decoder *fast =
-        codec->decode_avx2 && evf_cpu_has_avx2() ? codec->decode_avx2 : codec->decode_common;
-    if (!fast)
+    if (!codec->decode_common)
         return codec->decode(format, state, words, count, out);
+    evf_word_decoder *fast = codec->decode_common[evf_cpu_level()];
     size_t done = 0;
     while (done < count) {
         done += fast(format, state, words + done * codec->word_size, count - done, out);
@@ -71,8 +70,8 @@ static bool tally_piece(const evf_word_codec *codec, const uint8_t *words, size_
     tally->min_high = UINT32_MAX;
     tally->max_high = 0;
     size_t done = 0;
-    if (codec->tally_avx2 && evf_cpu_has_avx2())
-        done = codec->tally_avx2(words, count, tally);
+    if (codec->tally_common)
+        done = codec->tally_common[evf_cpu_level()](words, count, tally);
     codec->tally(words + done * codec->word_size, count - done, tally);
     const bool sets_high = tally->min_high <= tally->max_high;
     tally->min_high = EVF_MIN(tally->min_high, before.min_high);

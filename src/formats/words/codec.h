@@ -82,13 +82,12 @@ struct evf_word_codec {
 
     /* Defines the format. Stops only at a word that is invalid or whose events do not fit. */
     evf_word_decoder *decode;
-    /* Optional. These take the common words, and stop wherever `decode` has to take over. */
-    evf_word_decoder *decode_common;
-    evf_word_decoder *decode_avx2;
+    /* Optional: a kernel's twins by level. They stop wherever `decode` has to take over. */
+    evf_word_decoder *const *decode_common;
 
     /* Without `tally`, blocks are counted by decoding them in order. */
     evf_word_counter *tally;
-    evf_word_counter *tally_avx2; /* Optional; may leave a tail. */
+    evf_word_counter *const *tally_common; /* As `decode_common`; may leave a tail. */
     /* Whether this word sets `high`. */
     bool (*read_high)(const uint8_t *word, uint32_t *high);
     /* Optional: the part of the two functions below that concerns more than the clock. */

@@ -60,8 +60,16 @@ static inline void tally_head(uint32_t head, uint32_t mask, evf_word_tally *tall
                                                __VA_ARGS__}
 
 DEFINE_CODEC(evt2, 4, evf_load32(word), 1, .max_events = 1, .wrap_fall = (1U << 28) - 157,
-             .decode_avx2 = EVF_IF_AVX2(evf_evt2_decode_avx2),
-             .tally_avx2 = EVF_IF_AVX2(evf_evt2_tally_avx2));
+             .decode_common = evf_evt2_decode_by_level, .tally_common = evf_evt2_tally_by_level);
+
+size_t evf_evt2_decode_scalar(const evf_word_format *format, evf_word_state *state,
+                              const uint8_t *words, size_t count, evf_word_output *out) {
+    return decode_evt2(format, state, words, count, out);
+}
+
+size_t evf_evt2_tally_scalar(const uint8_t *words, size_t count, evf_word_tally *tally) {
+    return tally_evt2(words, count, tally);
+}
 
 DEFINE_CODEC(evt21_little, 8, evf_load32(word + 4), evf_load32(word), .max_events = 32,
              .wrap_fall = EVT2_MAX_HIGH);

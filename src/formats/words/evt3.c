@@ -96,8 +96,8 @@ EVF_DEFINE_DECODER(decode, step, 2)
 
 /* Rows, times and columns come in an order close to random, so this does not branch on them: each
  * word stores an event, and only a column keeps it. */
-static size_t decode_common(const evf_word_format *format, evf_word_state *state,
-                            const uint8_t *words, size_t count, evf_word_output *out) {
+size_t evf_evt3_decode_scalar(const evf_word_format *format, evf_word_state *state,
+                              const uint8_t *words, size_t count, evf_word_output *out) {
     (void)format;
     if (!state->has_row)
         return 0;
@@ -139,7 +139,7 @@ static inline uint16_t count_bits12(uint16_t bits) {
 }
 
 /* Without branches, for the compiler to vectorise. */
-static size_t tally_words(const uint8_t *words, size_t count, evf_word_tally *tally) {
+size_t evf_evt3_tally_scalar(const uint8_t *words, size_t count, evf_word_tally *tally) {
     uint32_t events = 0;
     uint16_t triggers = 0;
     uint16_t vectors = 0;
@@ -240,10 +240,9 @@ const evf_word_codec evf_evt3_codec = {
     .wrap_fall = 2048,
     .period = 1 << 24,
     .decode = decode,
-    .decode_common = decode_common,
-    .decode_avx2 = EVF_IF_AVX2(evf_evt3_decode_avx2),
-    .tally = tally_words,
-    .tally_avx2 = EVF_IF_AVX2(evf_evt3_tally_avx2),
+    .decode_common = evf_evt3_decode_by_level,
+    .tally = evf_evt3_tally_scalar,
+    .tally_common = evf_evt3_tally_by_level,
     .read_high = read_high,
     .summarise = summarise,
     .compose = compose,

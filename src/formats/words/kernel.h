@@ -2,6 +2,7 @@
 #ifndef EVF_FORMATS_WORDS_KERNEL_H
 #define EVF_FORMATS_WORDS_KERNEL_H
 
+#include "core/cpu.h"
 #include "formats/words/codec.h"
 
 #define EVF_ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -43,14 +44,16 @@ enum {
     DAT_RECORD_BYTES = 8
 };
 
-#ifdef EVF_HAVE_AVX2
-#define EVF_IF_AVX2(function) function
-#else
-#define EVF_IF_AVX2(function) NULL
-#endif
+/* A codec's `decode_common` and `tally_common`. */
+#define EVF_DECLARE_WORD_KERNELS(codec)                                                            \
+    EVF_DECLARE_KERNEL(                                                                            \
+        size_t, codec##_decode,                                                                    \
+        (const evf_word_format *, evf_word_state *, const uint8_t *, size_t, evf_word_output *));  \
+    EVF_DECLARE_KERNEL(size_t, codec##_tally, (const uint8_t *, size_t, evf_word_tally *))
 
-evf_word_decoder evf_evt2_decode_avx2, evf_evt3_decode_avx2, evf_dat2_decode_avx2;
-evf_word_counter evf_evt2_tally_avx2, evf_evt3_tally_avx2, evf_dat2_tally_avx2;
+EVF_DECLARE_WORD_KERNELS(evf_evt2);
+EVF_DECLARE_WORD_KERNELS(evf_evt3);
+EVF_DECLARE_WORD_KERNELS(evf_dat2);
 
 static inline void evf_word_set_high(const evf_word_codec *codec, evf_word_state *state,
                                      uint32_t high) {

@@ -49,6 +49,11 @@ EVF_DEFINE_DECODER(decode_dat1, step_dat1, 8)
 EVF_DEFINE_DECODER(decode_dat2, step_dat2, 8)
 EVF_DEFINE_DECODER(decode_dat_trigger, step_dat_trigger, 8)
 
+size_t evf_dat2_decode_scalar(const evf_word_format *format, evf_word_state *state,
+                              const uint8_t *words, size_t count, evf_word_output *out) {
+    return decode_dat2(format, state, words, count, out);
+}
+
 static bool read_dat_time(const uint8_t *record, uint32_t *high) {
     *high = evf_load32(record);
     return true;
@@ -63,7 +68,7 @@ static size_t tally_dat1(const uint8_t *records, size_t count, evf_word_tally *t
     return count;
 }
 
-static size_t tally_dat2(const uint8_t *records, size_t count, evf_word_tally *tally) {
+size_t evf_dat2_tally_scalar(const uint8_t *records, size_t count, evf_word_tally *tally) {
     uint32_t bits = 0;
     for (size_t i = 0; i < count; i++)
         bits |= evf_load32(records + 8 * i + 4);
@@ -77,9 +82,9 @@ const evf_word_codec evf_dat1_codec = {TIMED_RECORDS, .decode = decode_dat1, .ta
 const evf_word_codec evf_dat2_codec = {
     TIMED_RECORDS,
     .decode = decode_dat2,
-    .decode_avx2 = EVF_IF_AVX2(evf_dat2_decode_avx2),
-    .tally = tally_dat2,
-    .tally_avx2 = EVF_IF_AVX2(evf_dat2_tally_avx2),
+    .decode_common = evf_dat2_decode_by_level,
+    .tally = evf_dat2_tally_scalar,
+    .tally_common = evf_dat2_tally_by_level,
     .read_high = read_dat_time,
 };
 

@@ -1,83 +1,10 @@
-/* Vector kernels against their scalar twins, and the counter against wide sums. */
+/* The bins of the stacks, and their counter against wide sums. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cpu.h"
 #include "core/util.h"
 #include "represent/stacker.h"
 #include "support.h"
-
-enum {
-    MOST = 700,
-    ROUNDS = 600
-};
-
-static void hits_agree(void **state) {
-    (void)state;
-    uint64_t seed = 1;
-    for (int round = 0; round < ROUNDS; round++) {
-        const uint32_t width = 2 + random_below(&seed, EVF_MAX_SENSOR_SIDE - 1);
-        const uint32_t height = 2 + random_below(&seed, 2000);
-        const uint32_t shift = random_below(&seed, 2);
-        const evf_hit_rule rule = {width, height, shift, width >> shift, 7 | EVF_HIT_NEGATIVE, 900};
-        uint16_t x[MOST];
-        uint16_t y[MOST];
-        int8_t p[MOST];
-        for (size_t i = 0; i < MOST; i++) {
-            x[i] = (uint16_t)(random_below(&seed, 900) ? random_below(&seed, width) : width);
-            y[i] = (uint16_t)(random_below(&seed, 900) ? random_below(&seed, height) : 40000);
-            p[i] = (int8_t)((int)random_below(&seed, 3) - 1);
-        }
-        const size_t first = random_below(&seed, 9);
-        const evf_events events = {NULL, x + first, y + first, p + first,
-                                   random_below(&seed, MOST - 8)};
-        uint32_t expected[MOST + EVF_STACK_SLACK];
-        uint32_t hits[MOST + EVF_STACK_SLACK];
-        size_t expected_count = 0;
-        size_t count = 0;
-        assert_int_equal(EVF_KERNEL(evf_find_hits)(&rule, &events, hits, &count),
-                         evf_find_hits_scalar(&rule, &events, expected, &expected_count));
-        assert_int_equal(count, expected_count);
-        assert_memory_equal(hits, expected, count * sizeof *hits);
-    }
-}
-
-static void nonzero_cells_agree(void **state) {
-    (void)state;
-    enum {
-        CELLS = 20000
-    };
-    static uint8_t cells[CELLS];
-    static uint32_t lists[2][CELLS + EVF_STACK_SLACK];
-    uint64_t seed = 2;
-    for (int round = 0; round < 100; round++) {
-        const size_t count = random_below(&seed, round % 2 ? CELLS : 200);
-        const uint32_t gap = 1U << random_below(&seed, 10);
-        size_t nonzero = 0;
-        for (size_t i = 0; i < count; i++) {
-            cells[i] = (uint8_t)(random_below(&seed, gap) ? 0 : 1 + random_below(&seed, 255));
-            nonzero += cells[i] != 0;
-        }
-        assert_int_equal(evf_list_nonzero_scalar(cells, count, 5, lists[0]), nonzero);
-        assert_int_equal(EVF_KERNEL(evf_list_nonzero)(cells, count, 5, lists[1]), nonzero);
-        assert_memory_equal(lists[0], lists[1], nonzero * sizeof lists[0][0]);
-    }
-}
-
-static void descents_agree(void **state) {
-    (void)state;
-    enum {
-        COUNT = 70
-    };
-    for (size_t at = 1; at <= COUNT; at++) {
-        int64_t t[COUNT + 1];
-        for (size_t i = 0; i <= COUNT; i++)
-            t[i] = (int64_t)(i / 3) * ((int64_t)1 << 33) - ((int64_t)1 << 35);
-        t[at] = t[at - 1] - 1;
-        assert_int_equal(evf_find_descent_scalar(t, COUNT), at);
-        assert_int_equal(EVF_KERNEL(evf_find_descent)(t, COUNT), at);
-    }
-}
 
 static void bins_follow_float32(void **state) {
     (void)state;
@@ -158,9 +85,6 @@ static void counters_equal_wide_sums(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(hits_agree),
-        cmocka_unit_test(nonzero_cells_agree),
-        cmocka_unit_test(descents_agree),
         cmocka_unit_test(bins_follow_float32),
         cmocka_unit_test(counters_equal_wide_sums),
     };

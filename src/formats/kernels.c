@@ -1,0 +1,6 @@
+#include "core/kernel_table.h"
+#include "formats/record_kernels.h"
+#include "formats/text/rows.h"
+#include "formats/words/kernel.h"
+
+EVF_FORMATS_KERNELS(EVF_DEFINE_ROW)

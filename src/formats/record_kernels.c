@@ -1,0 +1,2 @@
+#define TWIN(name) name##_scalar
+#include "formats/record_kernels.inc"
