@@ -9,7 +9,7 @@
 enum {
     SAMPLES = 1024,
     /* Our encoder's cost follows the non-zero bytes, and beyond this share libzstd does better. */
-    SPARSE_SAMPLES = SAMPLES / 8
+    SPARSE_SAMPLES = SAMPLES / 2
 };
 
 void evf_packer_release(evf_packer *packer) {
