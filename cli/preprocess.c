@@ -68,6 +68,7 @@ int cli_run_sequences(cli_runner runner, const evf_config *config,
                                    count,
                                    context->threads ? context->threads : evf_cpu_count(),
                                    evf_seconds() - self.begun,
+                                   runner != evf_rvt_run,
                                    no_tensors && strcmp(no_tensors, "false") != 0};
     if (status == EVF_OK || status == EVF_INTERRUPTED)
         (as_json ? cli_print_json : cli_print_summary)(&result);

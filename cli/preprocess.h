@@ -21,7 +21,8 @@ typedef struct {
     size_t count;
     unsigned threads;
     double seconds;
-    bool no_tensors; /* No window was made, so no event was counted. */
+    bool may_spare_threads; /* Large tensors get fewer, to bound the memory. */
+    bool no_tensors;        /* No window was made, so no event was counted. */
 } cli_run_result;
 
 void cli_print_summary(const cli_run_result *result);

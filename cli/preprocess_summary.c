@@ -96,8 +96,9 @@ void cli_print_summary(const cli_run_result *result) {
     printf("Events:    %" PRIu64 " read, %" PRIu64 " spilled, %" PRIu64 " dropped, %" PRIu64
            " re-timed\n",
            total.events, total.oddities.spilled, total.oddities.dropped, total.oddities.retimed);
-    printf("Wrote:     %" PRIu64 " windows, %s, in %.2f s on %u thread%s (%.1f M events/s)\n",
-           total.windows, cli_size_text(total.output_bytes).text, result->seconds, result->threads,
+    printf("Wrote:     %" PRIu64 " windows, %s, in %.2f s on %s%u thread%s (%.1f M events/s)\n",
+           total.windows, cli_size_text(total.output_bytes).text, result->seconds,
+           result->may_spare_threads && result->threads > 1 ? "up to " : "", result->threads,
            result->threads == 1 ? "" : "s", (double)total.events / result->seconds / 1e6);
 }
 
