@@ -1,7 +1,9 @@
 # Each test_*.c is one cmocka program, and may use the library's internal headers.
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
-# Wrapping needs a GNU linker, and would reach into a libhdf5 that is linked statically.
-if(bundle_prefix OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+# Wrapping needs a GNU linker, and would reach into a libhdf5 that is linked statically. Under an
+# emulator or TSan, the thousands of runs would take minutes.
+if(bundle_prefix OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_CROSSCOMPILING
+   OR EVFLUX_SANITIZE MATCHES thread)
   list(FILTER test_sources EXCLUDE REGEX "/test_allocation_[a-z]+\\.c$")
 endif()
 foreach(source IN LISTS test_sources)

@@ -344,6 +344,7 @@ def test_a_file_that_is_edited_in_the_middle(tmp_path):
             recording.slice()
 
 
+@pytest.mark.posix
 def test_a_file_that_grows_or_is_replaced_stays_readable(tmp_path):
     right, path = scene(), tmp_path / "a.dat"
     evflux.save_events(right, path)
