@@ -1,10 +1,11 @@
-"""Streams denoised E2VID voxel grids from recordings, with no labels and no PyTorch.
+"""Streams denoised E2VID voxel grids from recordings. It needs neither labels nor PyTorch.
 
     evflux demo
     python examples/voxel_grids.py evflux-demo/input/val
 
 This is the input of a recurrent network for reconstruction or optical flow: each row of a batch
 plays one recording from start to end, and `first` says when to reset the row's state.
+Windows follow each other without a gap; beside a label file, one ends at every label's time.
 """
 
 from __future__ import annotations

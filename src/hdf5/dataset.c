@@ -199,6 +199,30 @@ static evf_status index_chunks(evf_h5_dataset *self, evf_error *err) {
     return EVF_OK;
 }
 
+/* Under the library's lock. */
+static evf_h5_dataset *open_datasets;
+
+static void enlist(evf_h5_dataset *dataset) {
+    evf_h5_enter();
+    dataset->next_open = open_datasets;
+    open_datasets = dataset;
+    evf_h5_leave();
+}
+
+void evf_h5_leave_to_cursors(const evf_file *bytes) {
+    evf_h5_enter();
+    bool is_needed = false;
+    for (const evf_h5_dataset *at = open_datasets; at; at = at->next_open)
+        is_needed |= at->bytes == bytes && at->is_chunked && !at->chunks;
+    for (evf_h5_dataset *at = open_datasets; at && !is_needed; at = at->next_open)
+        if (at->bytes == bytes) {
+            evf_h5_release(at->id);
+            evf_h5_release(at->file->id);
+            at->id = at->file->id = H5I_INVALID_HID;
+        }
+    evf_h5_leave();
+}
+
 evf_status evf_h5_dataset_open(evf_h5_file *file, const char *path, evf_h5_dataset **dataset,
                                evf_error *err) {
     *dataset = NULL;
@@ -218,6 +242,7 @@ evf_status evf_h5_dataset_open(evf_h5_file *file, const char *path, evf_h5_datas
         evf_h5_dataset_close(self);
         return status;
     }
+    enlist(self);
     *dataset = self;
     return EVF_OK;
 }
@@ -226,6 +251,11 @@ void evf_h5_dataset_close(evf_h5_dataset *dataset) {
     if (!dataset)
         return;
     evf_h5_enter();
+    evf_h5_dataset **link = &open_datasets;
+    while (*link && *link != dataset)
+        link = &(*link)->next_open;
+    if (*link)
+        *link = dataset->next_open;
     evf_h5_release(dataset->id);
     evf_h5_leave();
     evf_shared_cache_destroy(dataset->cache);

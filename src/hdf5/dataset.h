@@ -11,7 +11,7 @@
 #include "hdf5/shared_cache.h"
 
 /* Constant once it is open. Storage that is not chunked appears as one chunk. */
-typedef struct {
+typedef struct evf_h5_dataset {
     evf_h5_file *file;
     const evf_file *bytes;
     evf_h5_info info;
@@ -32,6 +32,7 @@ typedef struct {
     uint8_t *compact;
     uint8_t *fill; /* One item. */
     evf_shared_cache *cache;
+    struct evf_h5_dataset *next_open;
 } evf_h5_dataset;
 
 evf_status evf_h5_dataset_open(evf_h5_file *file, const char *path, evf_h5_dataset **dataset,
@@ -41,6 +42,11 @@ void evf_h5_dataset_close(evf_h5_dataset *dataset);
 /* For good, in a process that only tries out libhdf5: datasets open without the time that reading
  * their chunk index ourselves would take. */
 void evf_h5_skip_own_indexes(void);
+
+/* libhdf5 holds over half a megabyte for each open file. This closes it on `bytes`, unless an open
+ * dataset's chunks can be found only through it. Afterwards those datasets can be read and closed,
+ * and nothing else of the file. Not while they are in use; other kinds of file are left alone. */
+void evf_h5_leave_to_cursors(const evf_file *bytes);
 
 /* Where a strip starts along each axis. */
 void evf_h5_strip_origin(const evf_h5_dataset *dataset, uint64_t strip,

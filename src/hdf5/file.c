@@ -77,7 +77,8 @@ void evf_h5_close(evf_h5_file *file) {
     if (!file)
         return;
     evf_h5_enter();
-    H5Fclose(file->id);
+    if (file->id >= 0)
+        H5Fclose(file->id);
     evf_h5_leave();
     free(file);
 }

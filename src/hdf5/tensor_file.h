@@ -53,6 +53,8 @@ evf_status evf_tensor_reader_check(evf_tensor_reader *reader, uint64_t window, v
 /* Copies the window's Blosc chunk as it is stored. `*size` is 0 where it has none of its own. */
 evf_status evf_tensor_reader_get_chunk(evf_tensor_reader *reader, uint64_t window,
                                        evf_buffer *chunk, size_t *size, evf_error *err);
+/* Frees most of the reader's memory. Windows can still be read, but no attributes. */
+void evf_tensor_reader_shrink(evf_tensor_reader *reader);
 /* False when the attribute is absent, of another type or too long. */
 bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *value, size_t size);
 bool evf_tensor_reader_int(evf_tensor_reader *reader, const char *name, int64_t *value);

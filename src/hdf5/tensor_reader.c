@@ -180,6 +180,10 @@ evf_status evf_tensor_reader_get_chunk(evf_tensor_reader *reader, uint64_t windo
     return status;
 }
 
+void evf_tensor_reader_shrink(evf_tensor_reader *reader) {
+    evf_h5_leave_to_cursors(&reader->bytes);
+}
+
 bool evf_tensor_reader_text(evf_tensor_reader *reader, const char *name, char *value, size_t size) {
     return evf_h5_get_text(reader->file, "/", name, value, size);
 }

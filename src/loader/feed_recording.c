@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/util.h"
+#include "hdf5/dataset.h"
 #include "loader/feed.h"
 #include "loader/located.h"
 #include "rvt/config.h"
@@ -70,8 +71,12 @@ static void close_recording(evf_feed *feed, void *opened, bool will_reopen) {
 static evf_status open_index(const recording_feed *self, open_recording *recording,
                              const evf_context *context, evf_error *err) {
     const evf_index_options order = {EVF_RUNNING_MAXIMUM, .fold_width = self->made->width};
-    return evf_index_open(&(evf_event_source){.reader = recording->reader}, &order, context,
-                          &recording->index, err);
+    EVF_TRY(evf_index_open(&(evf_event_source){.reader = recording->reader}, &order, context,
+                           &recording->index, err));
+    const evf_source *source = evf_reader_source(recording->reader);
+    if (source->ops == &evf_hdf5_source)
+        evf_h5_leave_to_cursors(&source->file);
+    return EVF_OK;
 }
 
 /* Without warnings, which the first opening gave. */

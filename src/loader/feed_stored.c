@@ -8,6 +8,7 @@ static evf_status open_file(evf_feed *self, void **opened, evf_error *err) {
     evf_tensor_reader *reader = NULL;
     evf_tensor_shape shape;
     EVF_TRY(evf_tensor_reader_open(self->path, &reader, &shape, err));
+    evf_tensor_reader_shrink(reader);
     *opened = reader;
     return EVF_OK;
 }
@@ -66,6 +67,7 @@ evf_status evf_stored_feed_create(evf_tensor_reader *reader, const char *path,
         return evf_fail_memory(err);
     }
     *result->feed = (evf_feed){open_file, close_file, read_window, destroy, .shape = *shape};
+    evf_tensor_reader_shrink(reader);
     result->opened = reader;
     return evf_feed_note_file(result->feed, path, err);
 }

@@ -104,9 +104,7 @@ static evf_status survey_recording(evf_split_folder *self, size_t sequence,
                                    evf_opened_feed *feed, evf_error *err) {
     const evf_rvt_sequence *recording = &self->recordings[sequence];
     evf_schedule *schedule = NULL;
-    evf_rvt_report report = {0};
-    EVF_TRY(
-        evf_schedule_create(&self->options.config, recording, context, &schedule, &report, err));
+    EVF_TRY(evf_schedule_create_timed(&self->options.config, recording, context, &schedule, err));
     evf_status status = evf_sequence_plan_init(plan, &schedule->plan, 0, err);
     if (status == EVF_OK && plan->window_count > 0)
         status = feed_recording(&schedule->reader, recording->events_path, &self->options,

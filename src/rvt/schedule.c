@@ -27,6 +27,7 @@ typedef struct {
     const evf_context *context;
     evf_rvt_report *report;
     evf_schedule *out;
+    bool wants_times;
 } request;
 
 static evf_status check_times(const char *path, int64_t first, int64_t last, evf_error *err) {
@@ -40,7 +41,7 @@ static evf_status check_times(const char *path, int64_t first, int64_t last, evf
 /* With `exactly`, last_t is the largest time, at the cost of a pass over all of them. */
 static evf_status find_extent(const request *r, bool exactly, evf_error *err) {
     evf_schedule *s = r->out;
-    EVF_TRY(evf_reader_table(s->reader, exactly, r->context, &s->table, err));
+    EVF_TRY(evf_reader_table(s->reader, exactly || r->wants_times, r->context, &s->table, err));
     r->report->events = s->table->event_count;
     if (s->table->event_count == 0)
         return EVF_OK;
@@ -275,13 +276,12 @@ static evf_status fill(const request *r, evf_error *err) {
     return EVF_OK;
 }
 
-evf_status evf_schedule_create(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
-                               const evf_context *context, evf_schedule **schedule,
-                               evf_rvt_report *report, evf_error *err) {
+static evf_status create(request r, evf_schedule **schedule, evf_error *err) {
     evf_schedule *s = calloc(1, sizeof *s);
     if (!s)
         return evf_fail_memory(err);
-    const evf_status status = fill(&(request){config, sequence, context, report, s}, err);
+    r.out = s;
+    const evf_status status = fill(&r, err);
     if (status != EVF_OK) {
         evf_schedule_destroy(s);
         return status;
@@ -293,9 +293,23 @@ evf_status evf_schedule_create(const evf_rvt_config *config, const evf_rvt_seque
     s->plan.frame_first_box = s->frame_first_box.at;
     s->plan.frame_window = s->frame_window.at;
     s->plan.frame_count = s->frames.count;
-    report->windows = s->grid.count;
+    r.report->windows = s->grid.count;
     *schedule = s;
     return EVF_OK;
+}
+
+evf_status evf_schedule_create(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
+                               const evf_context *context, evf_schedule **schedule,
+                               evf_rvt_report *report, evf_error *err) {
+    return create((request){config, sequence, context, .report = report}, schedule, err);
+}
+
+evf_status evf_schedule_create_timed(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
+                                     const evf_context *context, evf_schedule **schedule,
+                                     evf_error *err) {
+    evf_rvt_report report = {0};
+    return create((request){config, sequence, context, &report, .wants_times = true}, schedule,
+                  err);
 }
 
 void evf_schedule_destroy(evf_schedule *schedule) {

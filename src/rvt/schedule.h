@@ -25,6 +25,10 @@ typedef struct {
 evf_status evf_schedule_create(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
                                const evf_context *context, evf_schedule **schedule,
                                evf_rvt_report *report, evf_error *err);
+/* The same, for a caller who will need the block table's times: one pass then finds all. */
+evf_status evf_schedule_create_timed(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
+                                     const evf_context *context, evf_schedule **schedule,
+                                     evf_error *err);
 void evf_schedule_destroy(evf_schedule *schedule);
 
 /* From the event count alone, assuming a steady rate. */

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -31,9 +32,10 @@ def test_the_detector_learns(demo):
     assert after > 0.4
 
 
-def test_voxel_grids_cover_the_recording(demo):
-    output = run_example("voxel_grids.py", demo / "val", "--bins=3", "--window-ms=100")
+def test_voxel_grids_cover_the_recording(demo, tmp_path):
+    shutil.copy(demo / "val/street1_td.h5", tmp_path)
+    output = run_example("voxel_grids.py", tmp_path, "--bins=3", "--window-ms=100")
     assert "float32 grids of (3, 720, 1280)" in output
     grids, filled = re.search(r"street1: (\d+) grids, with (\S+)%", output).groups()
-    assert 19 <= int(grids) <= 25  # Two seconds, in windows that end at the labels.
+    assert int(grids) == 20
     assert 0.5 < float(filled) < 10

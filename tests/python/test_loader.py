@@ -436,3 +436,13 @@ def test_opening_shows_progress(split, capsys):
     assert capsys.readouterr().err.endswith("train: 5/5 sequences\n")
     with pytest.raises(ZeroDivisionError):
         load(split, progress=lambda done, _: 1 / done)
+
+
+@pytest.mark.parametrize("suffix", [".raw", ".h5", ".hdf5", ".npy"])
+def test_the_recordings_format_changes_nothing(cli, split, tmp_path, suffix):
+    size = {"width": WIDTH, "height": HEIGHT}
+    shutil.copy(split / "b_bbox.npy", tmp_path)
+    cli("convert", split / "b_td.dat", tmp_path / f"b_td{suffix}")
+    expected = load(split / "b_td.dat", sampling="eval", **size)
+    for batch, same in zip(list(load(tmp_path, sampling="eval", **size)), expected):
+        assert_same_batch(batch, same)
