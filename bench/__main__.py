@@ -2,8 +2,6 @@
 
 import argparse
 import datetime
-import json
-import math
 import os
 import subprocess
 import sys
@@ -14,15 +12,16 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from bench import generate, provenance, report
+from bench import generate, provenance, record, report
 from bench.inputs import Inputs
-from bench.model import Job, Json
-from bench.runner import Schedule, run_job
+from bench.model import Job, Json, Row, UnavailableError
+from bench.runner import ROUNDS, Schedule, run_job
 from bench.suites import SUITES
-from bench.targets import evaluate_all
+from bench.targets import HEADLINES, TARGETS
 
 USUAL_EVENTS = 20_000_000
 QUICK_SCALE = 0.05
+SELECTIONS = {"headlines": HEADLINES, "targets": TARGETS}
 
 
 def existing(text: str) -> Path:
@@ -41,14 +40,16 @@ def positive(text: str) -> int:
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to run").add_argument
     patterns: Json = {"nargs": "+", "default": ["*"], "metavar": "PATTERN"}
+    add("--only", choices=SELECTIONS, help="only the rows that these need, the main ones first")
     add("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     add("--jobs", **patterns, help="such as rvt/busy or 'decode/evt*'")
     add("--rows", **patterns, help="such as 'evflux*' or tonic")
+    add("--resume", action="store_true", help="leave out the jobs that the record has")
     add("--list", action="store_true", help="name the jobs, and stop")
-    add("--quick", action="store_true", help="a twentieth of the size, and one run of each row")
-    add("--repeats", type=positive, help="runs of each row (default: up to 5, by its length)")
+    add("--quick", action="store_true", help="a twentieth of the size, and one round")
+    add("--rounds", "--repeats", type=positive, help=f"turns of each row (default: {ROUNDS})")
     add("--cores", type=positive, default=provenance.cpu_count())
-    add("--uncached", action="store_true", help="drop the inputs' pages before each run (Linux)")
+    add("--uncached", action="store_true", help="drop the inputs' pages before each call (Linux)")
 
     add = partial(parser.add_argument_group("your own files").add_argument, type=existing)
     add("--data", metavar="DIR", help="holds the workloads busy, quiet and gen1, a folder each")
@@ -67,16 +68,17 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("places").add_argument
     add("--program", type=existing, default="build/evflux", metavar="FILE")
-    add("--out", type=Path, default=Path("build/bench"), metavar="DIR", help="records and inputs")
+    add("--out", type=Path, default=Path("build/bench"), metavar="DIR", help="record and inputs")
 
 
 def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    add_run_options(commands.add_parser("run", help="measure, and write a JSON record"))
+    add_run_options(commands.add_parser("run", help="measure, and add to the JSON record"))
     tables = commands.add_parser("report", help="print records as Markdown")
     tables.add_argument("records", type=existing, nargs="+", help="a later one's jobs win")
-    tables.add_argument("--page", type=existing, help="rewrite this page's tables and chart")
+    tables.add_argument("--page", type=existing, help="rewrite this page's table and its record")
+    tables.add_argument("--rows", action="store_true", help="print every row, and the first calls")
     options = parser.parse_args(words)
     if options.command == "run":
         if options.ref_root and not options.orig_root:
@@ -117,20 +119,26 @@ def choose_jobs(options: argparse.Namespace, scratch: Path) -> dict[str, Callabl
         recordings=tuple(options.recordings),
         **{name: getattr(options, name) for name in files},
     )
-    return {
+    jobs = {
         f"{suite}/{name}": build
         for suite in options.suites
         for name, build in SUITES[suite](inputs).items()
         if matches(options.jobs, f"{suite}/{name}")
     }
+    patterns = [target.job for target in SELECTIONS[options.only]] if options.only else ["*"]
+    return {name: jobs[name] for job in patterns for name in jobs if fnmatchcase(name, job)}
 
 
-def new_record(options: argparse.Namespace) -> Json:
+def is_wanted(options: argparse.Namespace, job: str, row: Row) -> bool:
+    needed = not options.only or any(target.needs(job, row) for target in SELECTIONS[options.only])
+    return needed and matches(options.rows, row.name)
+
+
+def describe_run(options: argparse.Namespace) -> Json:
     return {
-        "schema": 1,
-        "started": datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
         "command": ["python", "-m", "bench", *sys.argv[1:]],
         "environment": provenance.environment(),
+        "quick": options.quick,
         "seed": generate.SEED,
         "cores": options.cores,
         "repository": provenance.repository(provenance.ROOT),
@@ -138,65 +146,74 @@ def new_record(options: argparse.Namespace) -> Json:
         "program": provenance.build(options.program),
         "machine": provenance.machine(),
         "versions": provenance.versions(options.program),
-        "jobs": {},
-        "jobs_not_run": {},
-        "targets": [],
     }
 
 
-def add_job(
-    record: Json, name: str, build: Callable[[], Job], schedule: Schedule, rows: list[str]
-) -> None:
+def measure(
+    name: str, build: Callable[[], Job], schedule: Schedule, options: argparse.Namespace
+) -> Json:
+    """The job's part of the record. One that could not run has a reason, and no rows."""
     print(name, file=sys.stderr, flush=True)
     start = time.monotonic()
+    job: Json = {"status": "ok", "rows": [], "first_calls": []}
     try:
-        job = run_job(build(), schedule, partial(matches, rows))
+        job |= run_job(build(), schedule, partial(is_wanted, options, name))
+    except UnavailableError as error:
+        job |= {"status": "unavailable", "reason": str(error)}
     except (OSError, ValueError, RuntimeError, ImportError, subprocess.CalledProcessError) as error:
-        record["jobs_not_run"][name] = f"{error} {getattr(error, 'stderr', None) or ''}".strip()
-        print(f"  not run: {record['jobs_not_run'][name]}", file=sys.stderr)
-        return
-    record["jobs"][name] = job | {"elapsed_seconds": time.monotonic() - start}
-    record["targets"] = evaluate_all(record["jobs"])
+        reason = f"{error} {getattr(error, 'stderr', None) or ''}".strip()
+        job |= {"status": "failed", "reason": reason}
     for row in job["rows"]:
         result = f"{row['status']}: {row['reason']}"
         if row["status"] == "ok":
             result = f"{report.duration(row['p50_seconds']):>9}"
             result += f"{report.size(row['peak_resident_bytes']):>11}"
-        print(f"  {row['name']:<28}{result}", file=sys.stderr, flush=True)
+        print(f"  {row['name']:<28}{result}", file=sys.stderr)
+    job["elapsed_seconds"] = time.monotonic() - start
+    ending = job.get("reason") or f"took {job['elapsed_seconds']:.0f} s"
+    print(f"  {ending}", file=sys.stderr, flush=True)
+    return job
+
+
+def has_failed(job: Json) -> bool:
+    ours = [row for row in job["rows"] if row["name"].startswith("evflux")]
+    return any(part["status"] in ("failed", "differs") for part in (job, *ours))
 
 
 def run(options: argparse.Namespace) -> int:
     """Exit status 1 if a job could not run, or evflux failed or gave a wrong output."""
     options.out.mkdir(parents=True, exist_ok=True)
+    path = options.out / ("quick.json" if options.quick else "record.json")
+    earlier = record.load(path)
     with tempfile.TemporaryDirectory(dir=options.out.resolve(), prefix="scratch-") as scratch:
         jobs = choose_jobs(options, Path(scratch))
         if options.list or not jobs:
             print("\n".join(jobs) or "No job matches; --list names them.")
             return 0 if jobs else 2
-        repeats = options.repeats or (1 if options.quick else None)
-        counts: Json = {"most_runs": repeats, "row_seconds": math.inf} if repeats else {}
-        schedule = Schedule(Path(scratch), drop_pages=options.uncached, **counts)
-        record = new_record(options)
-        path = options.out / f"{record['started'][:19].replace(':', '')}.json"
+        if options.resume:
+            done = [name for name, job in earlier.get("jobs", {}).items() if not has_failed(job)]
+            jobs = {name: build for name, build in jobs.items() if name not in done}
+        rounds = options.rounds or (1 if options.quick else ROUNDS)
+        schedule = Schedule(Path(scratch), rounds, options.uncached)
+        started = datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")
+        new: Json = {"runs": {started: describe_run(options)}, "jobs": {}}
         for name, build in jobs.items():
-            add_job(record, name, build, schedule, options.rows)
-            path.write_text(json.dumps(record, indent=1) + "\n")
-    table = report.targets_table if record["targets"] else report.rows_table
-    print(f"\n{table(record['jobs'])}\n\nThe record is {path}")
-    rows = [row for job in record["jobs"].values() for row in job["rows"]]
-    statuses = {row["status"] for row in rows if row["name"].startswith("evflux")}
-    return 1 if record["jobs_not_run"] or statuses & {"failed", "differs"} else 0
+            new["jobs"][name] = {"run": started} | measure(name, build, schedule, options)
+            record.save(record.merge(earlier, new), path)
+    new = record.merge(new)
+    table = report.targets_table if new["targets"] else report.rows_table
+    print(f"\n{table(new)}\n\nThe record is {path}")
+    return 1 if any(map(has_failed, new["jobs"].values())) else 0
 
 
 def main() -> int:
     options = parse(sys.argv[1:])
     if options.command == "run":
         return run(options)
-    records = [json.loads(path.read_text()) for path in options.records]
+    merged = record.merge(*map(record.load, options.records))
     if options.page:
-        report.update_page(options.page, records)
-    else:
-        print("\n\n".join(report.sections(records).values()))
+        report.update_page(options.page, merged)
+    print(report.rows_table(merged) if options.rows else report.results(merged))
     return 0
 
 

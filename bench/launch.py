@@ -15,6 +15,6 @@ if __name__ == "__main__":
     done = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True, check=False)
     seconds = time.perf_counter() - start
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    figures = {"seconds": seconds, "cpu_seconds": usage.ru_utime + usage.ru_stime}
+    figures = {"seconds": seconds, "user_seconds": usage.ru_utime, "system_seconds": usage.ru_stime}
     print(json.dumps(figures | {"max_rss": usage.ru_maxrss, "stdout": done.stdout}))
     sys.exit(done.returncode)

@@ -1,4 +1,4 @@
-"""What a benchmark is made of: a job has rows, and each row sets up a task in a fresh process."""
+"""What a benchmark is made of: a job has rows, and each row sets up a task in its own process."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ class Task:
     output: Callable[[Any], Blocks]
     # Further figures for the record, from the result. They replace the worker's own.
     figures: Callable[[Any], Json] = lambda _: {}
+    reset: Callable[[], object] = lambda: None  # Before each call, and not timed.
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,16 @@ class Row:
     """One tool used in one way. The name starts with the tool's, up to a dash."""
 
     name: str
-    # Picklable. Imports, loads and warms up, and is given an empty folder for what it writes.
+    # Picklable. Imports and loads, and is given an empty folder for what it writes.
     set_up: Callable[[Path], Task]
     cores: int
     uses_device: bool = False
     timed: bool = True  # False: it only checks the others.
-    brief: bool = False  # Slow, and far from deciding a target: one run may do.
+    checked: bool = True  # False: a yardstick, which has no output.
+    brief: bool = False  # Slow, and far from deciding a target: one round does.
+    variables: tuple[tuple[str, str], ...] = ()  # For its environment.
     python: Path | None = None  # Another interpreter.
-    keep_as: Path | None = None  # Where the folder of its first run goes, for later jobs.
+    keep_as: Path | None = None  # Where the folder that it wrote goes, for later jobs.
     saved_state: str | None = None  # What was derived before the timed part, and is reopened.
 
     @property
@@ -61,5 +64,8 @@ class Job:
     # counts as right once another tool agrees with it.
     references: Sequence[str] = field(default_factory=tuple)
     tolerance: float = 0.0  # The largest absolute difference; 0 compares hashes.
-    # Above 0, a call is too short to time alone, and is repeated in its process for this long.
-    loop_seconds: float = 0.0
+    # In its turn, a row makes at least so many calls, for at least so long.
+    turn_calls: int = 1
+    turn_seconds: float = 0.25
+    uncached: bool = False  # The inputs' pages are dropped before each call.
+    once: bool = False  # It measures bytes and not time, so the first call is enough.

@@ -17,7 +17,7 @@ from bench.model import Json
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = (
     *("numpy", "polars", "h5py", "hdf5plugin", "numba", "torch", "cudf-polars-cu12"),
-    *("evlib", "tonic", "evt3", "evutils", "expelliarmus", "faery", "eventcv"),
+    *("evlib", "tonic", "evt3", "evutils", "expelliarmus", "faery", "eventcv", "rosbags"),
 )
 VARIABLE_PREFIXES = (
     "EVFLUX_",
@@ -72,12 +72,21 @@ def first_line(path: str | Path, start: str = "") -> str | None:
     return None
 
 
+def cpu_flags() -> list[str]:
+    return (first_line("/proc/cpuinfo", "flags") or "").split()
+
+
+def has_avx2() -> bool:
+    return "avx2" in cpu_flags()
+
+
 def machine() -> Json:
     model = (first_line("/proc/cpuinfo", "model name") or "").partition(": ")[2]
     return {
         "system": platform.platform(),
         "cpu": model or output_of("sysctl", "-n", "machdep.cpu.brand_string") or platform.machine(),
         "cores": cpu_count(),
+        "avx512": "avx512_vbmi2" in cpu_flags(),
         "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         "huge_pages": first_line("/sys/kernel/mm/transparent_hugepage/enabled"),
         "gpu": memory.ask_card("name"),

@@ -1,21 +1,30 @@
-"""Records as Markdown tables and an SVG chart."""
+"""A record as Markdown: the one table of docs/performance.md, and the detailed rows."""
 
 from __future__ import annotations
 
 import math
-import re
-import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from xml.sax.saxutils import escape
 
+from bench import record as records
 from bench.model import Json
-from bench.targets import evaluate_all
+from bench.runner import ROUNDS
+from bench.targets import TIME
 
 NULL = "null"
-# Stages that one thread runs at a time within a sequence, and those at its two ends.
-SERIAL_STAGES, END_STAGES = ("plan", "write"), ("prepare", "finish")
-LARGE_MACHINE_CORES = 64
+START, END = "<!-- results -->", "<!-- /results -->"
+# How the table names a row, where its own name would not do.
+RIVALS = {
+    "rvt": "RVT",
+    "rvt-2-workers": "RVT with two workers",
+    "rvt-file": "RVT's file",
+    "evflux-1": "One thread",
+    "read": "A sequential read",
+    "e2vid": "E2VID",
+    "dsec": "DSEC",
+    "evutils-reusing": "evutils",
+    "rosbags": "NumPy over rosbags",
+}
 
 
 def three_digits(value: float) -> str:
@@ -40,160 +49,88 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([line(head), "|---" * len(head) + "|", *map(line, rows)])
 
 
+def speed_up(value: float) -> str:
+    """Rounded down, so that a miss never reads as its target."""
+    step = 10.0 ** (math.floor(math.log10(value)) - 2)
+    return three_digits(math.floor(value / step + 1e-9) * step) + "×"
+
+
+def amount(target: Json, value: float) -> str:
+    if target["figure"] == "shared_lock_share":
+        return three_digits(100 * value) + "%"
+    return three_digits(value) if target["figure"] == "written_bytes" else size(value)
+
+
+def measured_cell(target: Json) -> str:
+    if target["measured"] is None:
+        return "not measured"
+    if target["figure"] != TIME:
+        return amount(target, target["measured"])
+    text = f"**{speed_up(target['low'])}** to {speed_up(target['high'])}"
+    if target["best"]:
+        text += f"; best calls {speed_up(target['best'])}"
+    return text + (f" (rounds: {target['rounds']})" if target["rounds"] < ROUNDS else "")
+
+
 def target_cells(target: Json) -> list[str]:
-    is_time = target["figure"] == "p50_seconds"
-    is_memory = target["figure"] in ("peak_resident_bytes", "read_bytes")
-    show = duration if is_time else size
-
-    def measure(value: float | None) -> str:
-        return size(value) if is_memory or value is None else three_digits(value) + "×" * is_time
-
-    return [
-        target["label"],
-        show(target["ours"]),
-        f"{target['against']}: {show(target['theirs'])}" if target["against"] else "",
-        ("≥ " if is_time else "≤ ") + measure(target["goal"]),
-        measure(target["measured"]),
-        {True: "yes", False: "**no**", None: NULL}[target["met"]],
-    ]
+    against, goal, is_time = target["against"], target["goal"], target["figure"] == TIME
+    if against:
+        theirs = (duration if is_time else size)(target["theirs"])
+        against = f"{RIVALS.get(against, against)}, {theirs}"
+    if goal is not None:
+        goal = f"≥ {speed_up(goal)}" if is_time else f"≤ {amount(target, goal)}"
+        goal += ", **missed**" if target["met"] is False else ""
+    return [target["label"], against or "", measured_cell(target), goal or ""]
 
 
-def targets_table(jobs: Json) -> str:
-    head = ("Job", "evflux", "Against", "Target", "Measured", "Met")
-    return table(head, map(target_cells, evaluate_all(jobs)))
+def targets_table(record: Json) -> str:
+    return table(("Job", "Against", "Range", "Target"), map(target_cells, record["targets"]))
 
 
-def rows_table(jobs: Json) -> str:
-    head = ("Job", "Row", "Cores", "Runs", "p50", "p95", "Max", "Peak memory", "Payload", "Device")
-    return table(
-        head,
-        (
-            (
-                *(name, row["name"], row["cores"], len(row["runs"])),
-                *(duration(row[f"{key}_seconds"]) for key in ("p50", "p95", "max")),
-                *(size(row[f"{key}_bytes"]) for key in ("peak_resident", "payload", "device_peak")),
-            )
-            for name, job in jobs.items()
-            for row in job["rows"]
-            if row["status"] == "ok"
-        ),
-    )
+def row_cells(label: str, rounds: int, seconds: float | None, figures: Json) -> list[object]:
+    times = (seconds, figures["user_seconds"], figures["system_seconds"])
+    return [label, rounds, *map(duration, times), size(figures["peak_resident_bytes"])]
 
 
-def null_rows_table(jobs: Json) -> str:
-    groups: dict[tuple[str, str], list[str]] = {}
-    for name, job in jobs.items():
+def rows_table(record: Json) -> str:
+    lines = []
+    for name, job in record["jobs"].items():
         for row in job["rows"]:
-            if row["status"] not in ("ok", "untimed"):
-                # Without the folders of the machine that ran it.
-                reason = re.sub(r"(?<![\w.])/[^\s'\"]*/", "", row["reason"])
-                groups.setdefault((row["name"], f"{row['status']}: {reason}"), []).append(name)
-    rows = ((row, ", ".join(names), why) for (row, why), names in groups.items())
-    return table(("Row", "Jobs", "Why it is null"), rows)
+            label = row["name"] + (f" ({row['status']}: {row['reason']})" if row["reason"] else "")
+            lines.append([name, *row_cells(label, len(row["rounds"]), row["p50_seconds"], row)])
+        for call in job["first_calls"]:
+            label = f"{call['name']}, first call"
+            lines.append([name, *row_cells(label, 1, call["seconds"], call)])
+    return table(("Job", "Row", "Rounds", "Median", "User", "System", "Peak memory"), lines)
 
 
-def stages_table(jobs: Json) -> str:
-    """From the runs on one thread, where no stage's time includes waiting for another."""
-    rows, names = [], []
-    for name, job in jobs.items():
-        runs = [run for row in job["rows"] if row["name"] == "evflux-1" for run in row["runs"]]
-        if not (samples := [run["report"]["stage_seconds"] for run in runs if "report" in run]):
-            continue
-        stages = {key: statistics.median(sample[key] for sample in samples) for key in samples[0]}
-        serial, ends = (
-            sum(stages[key] for key in keys) / sum(stages.values())
-            for keys in (SERIAL_STAGES, END_STAGES)
-        )
-        bound = 1 / (serial + ends + (1 - serial - ends) / LARGE_MACHINE_CORES)
-        names = list(stages)
-        times = map(duration, stages.values())
-        rows.append((name, *times, f"{serial:.1%}", f"{ends:.1%}", f"{bound:.0f}×"))
-    return table(("Job", *names, "Serial", "Ends", f"Bound on {LARGE_MACHINE_CORES} cores"), rows)
-
-
-def run_summary(record: Json) -> str:
-    machine, code = record["machine"], record["repository"]
-    versions = {name: version for name, version in record["versions"].items() if name != "evflux"}
+def run_summary(started: str, run: Json) -> str:
+    machine, code = run["machine"], run["repository"]
+    versions = {name: version for name, version in run["versions"].items() if name != "evflux"}
     tools = ", ".join(f"{name} {version}" for name, version in versions.items() if version)
-    if record["rvt_repository"]:
-        tools += f", RVT at {str(record['rvt_repository']['commit'])[:7]}"
+    if run["rvt_repository"]:
+        tools += f", RVT at {str(run['rvt_repository']['commit'])[:7]}"
     return (
-        f"Measured on {record['started'][:10]} at commit {str(code['commit'])[:7]}"
-        f"{' with changes' if code['dirty_sha256'] else ''}: {machine['cpu']}, "
-        f"{record['cores']} cores, {machine['memory_bytes'] / 2**30:.0f} GiB, "
+        f"Measured on {started[:10]} at commit {str(code['commit'])[:7]}"
+        f"{' with changes' if code['dirty_sha256'] else ''}"
+        f"{', at a fraction of the size' if run['quick'] else ''}: {machine['cpu']}"
+        f"{' with AVX-512' if machine['avx512'] else ''}, "
+        f"{run['cores']} cores, {machine['memory_bytes'] / 2**30:.0f} GiB, "
         f"{machine['gpu'] or 'no NVIDIA GPU'}, {machine['system'].split('-')[0]}; {tools}."
     )
 
 
-def merge(records: Sequence[Json]) -> Json:
-    """A later record's job replaces an earlier one's whole, so no ratio spans two runs."""
-    return {name: job for record in records for name, job in record["jobs"].items()}
+def results(record: Json) -> str:
+    summaries = dict.fromkeys(run_summary(*run) for run in record["runs"].items())
+    return "\n\n".join([targets_table(record), *summaries])
 
 
-def sections(records: Sequence[Json]) -> dict[str, str]:
-    jobs = merge(records)
-    return {
-        "run": "\n\n".join(dict.fromkeys(map(run_summary, records))),
-        "targets": targets_table(jobs),
-        "stages": stages_table(jobs),
-        "rows": rows_table(jobs),
-        "null-rows": null_rows_table(jobs),
-    }
-
-
-def chart(jobs: Json) -> str:
-    """A dot for each speed-up over a peer and a tick for its target, on a logarithmic axis."""
-    targets = [
-        target
-        for target in evaluate_all(jobs)
-        if target["figure"] == "p50_seconds"
-        and target["measured"]
-        and not target["against"].startswith(("evflux", "rvt-file"))
-    ]
-    values = [1, 10, *(target[key] for target in targets for key in ("measured", "goal"))]
-    low, high = math.log10(min(values)) - 0.25, math.log10(max(values)) + 0.25
-    width, left, top, pitch = 760, 370, 44, 18
-    bottom = top + pitch * len(targets)
-
-    def place(value: float) -> int:
-        return round(left + (math.log10(value) - low) / (high - low) * (width - left - 10))
-
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {bottom + 24}" '
-        f'width="{width}" font-family="sans-serif" font-size="12" fill="#222">',
-        '<rect width="100%" height="100%" fill="#fff"/>',
-        '<text x="10" y="20" font-weight="bold">'
-        "Speed-up over the peer: measured (dot) and target (tick)</text>",
-    ]
-    for mark in (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000):
-        if low < math.log10(mark) < high:
-            x, colour = place(mark), "#888" if mark == 1 else "#e2e2e2"
-            parts.append(f'<path d="M{x} {top - 10}V{bottom}" stroke="{colour}"/>')
-            parts.append(f'<text x="{x}" y="{bottom + 15}" text-anchor="middle">{mark}×</text>')
-    for index, target in enumerate(targets):
-        y, x, goal = top + pitch * index, place(target["measured"]), place(target["goal"])
-        colour, side, anchor = ("#1664b0", 9, "start") if target["met"] else ("#c4400c", -9, "end")
-        value = three_digits(target["measured"])
-        label = escape(f"{target['label']} ({target['against']})")
-        parts += [
-            f'<text x="{left - 8}" y="{y + 4}" text-anchor="end">{label}</text>',
-            f'<path d="M{goal} {y - 6}v12m0 -6H{x}" stroke="#555" fill="none"/>',
-            f'<circle cx="{x}" cy="{y}" r="4" fill="{colour}"/>',
-            f'<text x="{x + side}" y="{y + 4}" text-anchor="{anchor}">{value}×</text>',
-        ]
-    return "\n".join([*parts, "</svg>\n"])
-
-
-def update_page(page: Path, records: Sequence[Json]) -> None:
-    """Replace what lies between each `<!-- NAME -->` and its `<!-- /NAME -->`, and the chart."""
-    text = page.read_text()
-    picture = page.with_suffix(".svg")
-    image = {"chart": f"![Speed-up over each peer, beside its target]({picture.name})"}
-    for name, content in (sections(records) | image).items():
-        before, start, rest = text.partition(f"<!-- {name} -->")
-        _, end, after = rest.partition(f"<!-- /{name} -->")
-        if not end:
-            raise ValueError(f"{page} lacks the markers of '{name}'")
-        text = f"{before}{start}\n{content}\n\n{end}{after}"
-    picture.write_text(chart(merge(records)))
-    page.write_text(text)
+def update_page(page: Path, record: Json) -> None:
+    """Rewrite what lies between the page's markers, and keep the record beside it."""
+    before, _, rest = page.read_text().partition(START)
+    _, end, after = rest.partition(END)
+    if not end:
+        raise ValueError(f"{page} lacks the markers {START} and {END}")
+    record = records.publishable(record)
+    records.save(record, page.with_suffix(".json"))
+    page.write_text(f"{before}{START}\n{results(record)}\n\n{END}{after}")

@@ -1,15 +1,16 @@
-"""Runs a job's rows in turn, each time in a fresh process, and keeps times only after parity."""
+"""Runs a job's rows in rounds, each in a process of its own, and keeps times only after parity."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import pickle
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,60 +19,78 @@ import numpy as np
 
 from bench.model import Job, Json, Row
 from bench.provenance import ROOT, describe_file
-from bench.worker import Request
+from bench.worker import Request, Turn
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS")
+ROUNDS = 5
+# Of these figures, a row reports the highest of its rounds.
+HIGHEST = ("peak_resident_bytes", "written_bytes", "read_bytes", "shared_lock_share")
 
 
 @dataclass(frozen=True)
 class Schedule:
     scratch: Path
-    least_runs: int = 3
-    most_runs: int = 5
-    row_seconds: float = 4.0  # After `least_runs`, a row stops once its processes took this long.
+    rounds: int = ROUNDS
     drop_pages: bool = False
+
+
+def variables(row: Row) -> dict[str, str]:
+    return dict.fromkeys(THREAD_VARIABLES, str(row.cores)) | dict(row.variables)
+
+
+class Worker:
+    """A row's process, which sleeps between its turns."""
+
+    def __init__(self, request: Request, scratch: Path) -> None:
+        self.row, self.has_output = request.row, False
+        self.folder = folder = Path(tempfile.mkdtemp(dir=scratch))
+        (folder / "request.pickle").write_bytes(pickle.dumps(request))
+        with (folder / "errors").open("w") as errors:
+            self.process = subprocess.Popen(
+                [self.row.python or sys.executable, "-m", "bench.worker", folder],
+                cwd=ROOT,
+                env=os.environ | variables(self.row) | {"XDG_CACHE_HOME": str(folder / "cache")},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                bufsize=0,
+            )
+
+    def ask(self, turn: Turn) -> Json:
+        """The turn's figures, or {"unavailable": why}, or {"failed": why}."""
+        assert self.process.stdin and self.process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(turn).encode() + b"\n")
+        line = self.process.stdout.readline()
+        answer: Json = json.loads(line) if line else {"failed": self.last_words()}
+        self.has_output = "seconds" in answer
+        return answer
+
+    def last_words(self) -> str:
+        status, errors = self.process.wait(), (self.folder / "errors").read_text(errors="replace")
+        return f"exit status {status}: " + errors.strip().rpartition("\n")[2]
+
+    def close(self) -> None:
+        self.process.communicate()
+        if self.row.keep_as and self.has_output and not self.row.keep_as.exists():
+            self.row.keep_as.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self.folder / "output", self.row.keep_as)
+        shutil.rmtree(self.folder)
+
+
+def run_once(row: Row, scratch: Path) -> Json:
+    with contextlib.closing(Worker(Request(row), scratch)) as worker:
+        return worker.ask(Turn(describes=False))
 
 
 @dataclass
 class Outcome:
     row: Row
+    worker: Worker
     status: str = "ok"  # Or: unavailable, failed, differs, unchecked, untimed.
     reason: str | None = None
-    runs: list[Json] = field(default_factory=list)
-    spent: float = 0.0
-
-
-def variables(row: Row) -> dict[str, str]:
-    return dict.fromkeys(THREAD_VARIABLES, str(row.cores))
-
-
-def run_once(request: Request, scratch: Path) -> Json:
-    """The worker's result, or {"failed": why}."""
-    row = request.row
-    with tempfile.TemporaryDirectory(dir=scratch) as name:
-        folder = Path(name)
-        (folder / "request.pickle").write_bytes(pickle.dumps(request))
-        # An empty cache, so that no run profits from the block tables of an earlier one.
-        environment = os.environ | variables(row) | {"XDG_CACHE_HOME": str(folder / "cache")}
-        done = subprocess.run(
-            [row.python or sys.executable, "-m", "bench.worker", folder],
-            cwd=ROOT,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-            check=False,
-        )
-        if done.returncode != 0:
-            last_line = done.stderr.strip().rpartition("\n")[2]
-            return {"failed": f"exit status {done.returncode}: {last_line}"}
-        result: Json = json.loads((folder / "result.json").read_text())
-        if row.keep_as and "output" in result and not row.keep_as.exists():
-            row.keep_as.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(folder / "output", row.keep_as)
-        return result
+    output: Json | None = None
+    turns: list[Json] = field(default_factory=list)  # The first call, and then the rounds.
 
 
 def difference(output: Json, reference: Json, tolerance: float) -> str | None:
@@ -94,55 +113,70 @@ def difference(output: Json, reference: Json, tolerance: float) -> str | None:
     return None
 
 
-def prepare_pages(path: Path, drop: bool) -> None:
+def read_through(path: Path) -> None:
+    buffer = bytearray(1 << 20)
     with path.open("rb", buffering=0) as file:
-        # A new input must not be written back while a row is timed.
-        os.fsync(file.fileno())
-        if drop:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            return
-        buffer = bytearray(1 << 20)
         while file.readinto(buffer):
             pass
 
 
+def warm_pages(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())  # A new input must not be written back while a row is timed.
+    read_through(path)
+
+
 class JobRun:
-    def __init__(self, job: Job, schedule: Schedule, arrays: Path) -> None:
-        self.job, self.schedule = job, schedule
-        self.arrays = arrays if job.tolerance else None
+    def __init__(self, job: Job, schedule: Schedule, stack: contextlib.ExitStack) -> None:
+        self.job, self.schedule, self.stack = job, schedule, stack
+        self.uncached = tuple(job.inputs) if job.uncached or schedule.drop_pages else ()
+        self.arrays = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=schedule.scratch)))
         self.outcomes: dict[str, Outcome] = {}
         self.reference: Outcome | None = None
 
-    def measure(self, row: Row, as_reference: bool = False) -> Outcome:
-        outcome = self.outcomes.setdefault(row.name, Outcome(row))
-        if self.schedule.drop_pages:
-            for path in self.job.inputs:
-                prepare_pages(path, drop=True)
-        start = time.monotonic()
-        arrays = self.arrays if as_reference or self.reference else None
-        request = Request(row, self.job.loop_seconds, arrays, as_reference)
-        result = run_once(request, self.schedule.scratch)
-        outcome.spent += time.monotonic() - start
+    def start(self, row: Row, as_reference: bool = False) -> Outcome:
+        """Make the row's first call, unless it has been made."""
+        if row.name not in self.outcomes:
+            compares = self.job.tolerance and (as_reference or self.reference)
+            request = Request(row, self.uncached, self.arrays if compares else None)
+            worker = Worker(request, self.schedule.scratch)
+            self.stack.callback(worker.close)
+            self.outcomes[row.name] = Outcome(row, worker)
+            self.take(self.outcomes[row.name], Turn(saves=as_reference))
+        return self.outcomes[row.name]
+
+    def take(self, outcome: Outcome, turn: Turn) -> None:
+        answer = outcome.worker.ask(turn)
         for status in ("failed", "unavailable"):
-            if status in result:
-                outcome.status, outcome.reason = status, result[status]
-                return outcome
-        outcome.runs.append(result)
-        if as_reference:
+            if status in answer:
+                outcome.status, outcome.reason = status, answer[status]
+                return
+        output = answer.pop("output", None)
+        outcome.turns.append(answer)
+        if output is None or not outcome.row.checked:
+            return
+        outcome.output = outcome.output or output
+        if turn.saves:
             self.reference = outcome
-        elif not self.reference:
+        elif not self.reference or not self.reference.output:
             outcome.status, outcome.reason = "unchecked", "no reference could run"
-        elif why := difference(
-            result["output"], self.reference.runs[0]["output"], self.job.tolerance
-        ):
+        elif why := difference(output, self.reference.output, self.job.tolerance):
             outcome.status, outcome.reason = "differs", why
-        return outcome
 
     def find_reference(self) -> None:
         rows = {row.name: row for row in self.job.rows}
         for name in self.job.references or [self.job.rows[0].name]:
-            if self.measure(rows[name], as_reference=True).runs:
+            if self.start(rows[name], as_reference=True).turns:
                 return
+
+    def take_rounds(self, outcomes: list[Outcome]) -> None:
+        """Rows take turns, so that a slow spell of the machine falls on all of them alike."""
+        for number in range(1, self.schedule.rounds + 1):
+            for outcome in outcomes:
+                last = 1 if outcome.row.brief else self.schedule.rounds
+                if outcome.status == "ok" and number <= last:
+                    turn = Turn(self.job.turn_calls, self.job.turn_seconds, number == last)
+                    self.take(outcome, turn)
 
     def confirm_reference(self) -> None:
         """Where the right output is not known, one tool's word is not enough."""
@@ -150,39 +184,26 @@ class JobRun:
             return
         tool = self.reference.row.tool
         for row in self.job.rows:
-            if (
-                row.tool != tool
-                and (self.outcomes.get(row.name) or self.measure(row)).status == "ok"
-            ):
+            if row.tool != tool and self.start(row).status == "ok":
                 return
         for outcome in self.outcomes.values():
             if outcome.status == "ok":
                 outcome.status, outcome.reason = "unchecked", "no other tool gives this output"
 
-    def wants_more(self, row: Row) -> bool:
-        outcome = self.outcomes.get(row.name, Outcome(row))
-        count = len(outcome.runs)
-        if outcome.status != "ok" or count >= self.schedule.most_runs:
-            return False
-        least = 1 if row.brief else self.schedule.least_runs
-        return count < least or outcome.spent < self.schedule.row_seconds
 
-
-def cache_state(job: Job, row: Row, schedule: Schedule) -> Json:
-    uncached = schedule.drop_pages and not job.loop_seconds
-    return {
-        "source": "controlled uncached source pages" if uncached else "warm source",
-        "process": "warm process" if job.loop_seconds else "first process",
-        "saved_result_reopen": row.saved_state,
-    }
+def median(rounds: list[Json], key: str) -> float | None:
+    return statistics.median(entry[key] for entry in rounds) if rounds else None
 
 
 def summarise(outcome: Outcome, run: JobRun) -> Json:
-    """Whatever is not a checked measurement is null, in the single runs too."""
-    runs = outcome.runs if outcome.status == "ok" else []
-    seconds = [entry["seconds"] for entry in runs]
-    output = outcome.runs[-1]["output"] if outcome.runs else None
-    device_peaks = [entry["device"]["peak_bytes"] or 0 for entry in runs if entry["device"]]
+    """Whatever is not a checked measurement is null, in the single rounds too."""
+    turns = outcome.turns if outcome.status == "ok" else []
+    rounds = turns if run.job.once else turns[1:]
+    seconds, output = [entry["seconds"] for entry in rounds], outcome.output
+    device_peaks = [entry["device"]["peak_bytes"] or 0 for entry in rounds if entry["device"]]
+    highest = {
+        key: max((entry[key] for entry in rounds if key in entry), default=None) for key in HIGHEST
+    }
     return {
         "name": outcome.row.name,
         "status": outcome.status,
@@ -190,18 +211,27 @@ def summarise(outcome: Outcome, run: JobRun) -> Json:
         "cores": outcome.row.cores,
         "call": describe_call(outcome.row),
         "variables": variables(outcome.row),
-        "cache": cache_state(run.job, outcome.row, run.schedule),
+        "cache": {
+            "source": "controlled uncached source pages" if run.uncached else "warm source",
+            "process": "first process" if run.job.once else "warm process",
+            "saved_result_reopen": outcome.row.saved_state,
+        },
         "output": output,
         "payload_bytes": sum(part["payload_bytes"] for part in output.values()) if output else None,
-        "p50_seconds": float(np.percentile(seconds, 50)) if runs else None,
-        "p95_seconds": float(np.percentile(seconds, 95)) if runs else None,
+        "best_seconds": min((entry["best_seconds"] for entry in rounds), default=None),
+        "p50_seconds": median(rounds, "seconds"),
+        "p95_seconds": float(np.percentile(seconds, 95)) if rounds else None,
         "max_seconds": max(seconds, default=None),
-        "peak_resident_bytes": max((entry["peak_resident_bytes"] for entry in runs), default=None),
+        "user_seconds": median(rounds, "user_seconds"),
+        "system_seconds": median(rounds, "system_seconds"),
+        **highest,
         "device_peak_bytes": max(device_peaks, default=0) or None,
-        "written_bytes": runs[0].get("written_bytes") if runs else None,
-        "read_bytes": runs[0].get("read_bytes") if runs else None,
-        "runs": [{key: entry[key] for key in entry if key != "output"} for entry in runs],
+        "rounds": rounds,
     }
+
+
+def first_call(outcome: Outcome) -> Json:
+    return {"name": outcome.row.name, "process": "first process", **outcome.turns[0]}
 
 
 def describe_call(row: Row) -> str:
@@ -210,19 +240,18 @@ def describe_call(row: Row) -> str:
     return f"{function.__module__}.{function.__name__}({arguments})"
 
 
-def run_job(job: Job, schedule: Schedule, wanted: Callable[[str], bool]) -> Json:
+def run_job(job: Job, schedule: Schedule, wanted: Callable[[Row], bool]) -> Json:
     """Time the rows that are `wanted`. Others run once if the check of those needs them."""
     inputs = [describe_file(path) for path in job.inputs]
     for path in job.inputs:
-        prepare_pages(path, drop=False)
-    timed = [row for row in job.rows if row.timed and wanted(row.name)]
-    with tempfile.TemporaryDirectory(dir=schedule.scratch) as arrays:
-        run = JobRun(job, schedule, Path(arrays))
+        warm_pages(path)
+    timed = [row for row in job.rows if row.timed and wanted(row)]
+    with contextlib.ExitStack() as stack:
+        run = JobRun(job, schedule, stack)
         run.find_reference()
-        # In rounds, so that a slow spell of the machine falls on all rows alike.
-        while pending := [row for row in timed if run.wants_more(row)]:
-            for row in pending:
-                run.measure(row)
+        started = [run.start(row) for row in timed]
+        if not job.once:
+            run.take_rounds(started)
         run.confirm_reference()
     outcomes = [run.outcomes[row.name] for row in job.rows if row.name in run.outcomes]
     for outcome in outcomes:
@@ -234,4 +263,5 @@ def run_job(job: Job, schedule: Schedule, wanted: Callable[[str], bool]) -> Json
         "reference": run.reference.row.name if run.reference else None,
         "parity": f"absolute difference at most {job.tolerance:g}" if job.tolerance else "SHA-256",
         "rows": [summarise(outcome, run) for outcome in outcomes],
+        "first_calls": [first_call(outcome) for outcome in outcomes if outcome.status == "ok"],
     }

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bench.model import Json
+from bench.model import Json, Row
 
 ANY_PEER = "*"
+TIME, PEAK = "seconds", "peak_resident_bytes"
 
 
 @dataclass(frozen=True)
@@ -17,122 +18,169 @@ class Target:
     row: str
     # Patterns, apart by |; the best of their rows counts. None: the figure is the measure.
     against: str | None
-    goal: float
-    figure: str = "p50_seconds"  # Times must reach the goal as a speed-up; bytes stay below it.
+    goal: float | None  # None: it is only reported.
+    figure: str = TIME  # Times must reach the goal as a speed-up; the others stay below it.
+    # The goal is for the best call against the best call, and not for the lowest round.
+    by_best: bool = False
+
+    def is_rival(self, name: str) -> bool:
+        patterns = (self.against or "").split("|")
+        return name != self.row and any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    def needs(self, job: str, row: Row) -> bool:
+        is_ours = row.name == self.row
+        return fnmatchcase(job, self.job) and (
+            is_ours or (self.is_rival(row.name) and not row.brief)
+        )
 
 
 def rvt_targets(name: str, speed_up: float) -> list[Target]:
-    job, reading = f"rvt/{name}", f"rvt/read-{name}"
+    label, job = f"RVT `{name}`", f"rvt/{name}"
     return [
-        Target(f"RVT {name}, one thread", job, "evflux-1", "rvt", speed_up),
-        Target(f"RVT {name}, two threads", job, "evflux-2", "evflux-1", 1.7),
+        Target(label, job, "evflux-1", "rvt", speed_up, by_best=True),
+        Target(f"{label}, AVX2 only", job, "evflux-avx2", "rvt", None, by_best=True),
+        Target(f"{label}, two threads", job, "evflux-2", "evflux-1", 1.75, by_best=True),
+        Target(f"{label}, output size", job, "evflux-1", "rvt", 0.67, "written_bytes"),
         Target(
-            f"RVT {name}, output size", reading, "evflux-file", "rvt-file", 0.85, "written_bytes"
+            f"{label}, time under shared locks", job, "evflux-1", None, 0.01, "shared_lock_share"
         ),
-        Target(f"RVT {name}, h5py reads the output", reading, "evflux-file", "rvt-file", 1),
     ]
 
 
-def loader_targets() -> list[Target]:
-    sources = {"evt3": ("EVT3", 6), "stored": ("our tree", 6), "blosc": ("Blosc HDF5", 2.5)}
-    targets = []
-    for kind, (source, speed_up) in sources.items():
-        row, label, peak = f"evflux-{kind}", f"Loader from {source}", "peak_resident_bytes"
-        targets += [
-            Target(f"{label}, CPU time", "loader/busy", row, "rvt", speed_up),
-            Target(f"{label}, against two workers", "loader/busy", row, "rvt-2-workers", 1),
-            Target(f"{label}, 200 short sequences", "loader/short", row, "rvt", 1),
-            Target(f"{label}, memory besides batches", "loader/memory", row, None, 200e6, peak),
-            Target(f"{label}, growth over epochs", "loader/growth", row, None, 10e6, peak),
-        ]
-        if kind != "stored":  # 1% of 1 GB.
-            targets.append(
-                Target(f"{label}, read on opening", "loader/opening", row, None, 10e6, "read_bytes")
-            )
-    return targets
+def loader_targets(
+    label: str, job: str, against: str | None, goals: list[float | None], figure: str = TIME
+) -> list[Target]:
+    sources = {"evt3": "EVT3", "blosc": "Blosc HDF5", "stored": "evflux's tree"}
+    return [
+        Target(
+            f"Loader from {source}, {label}",
+            f"loader/{job}",
+            f"evflux-{kind}",
+            against,
+            goal,
+            figure,
+        )
+        for (kind, source), goal in zip(sources.items(), goals)
+    ]
 
 
-TARGETS = [
-    *rvt_targets("busy", 9),
-    *rvt_targets("quiet", 18),
-    *rvt_targets("gen1", 3),
-    Target("RVT busy, two threads", "rvt/busy", "evflux-2", "evlib-rust", 8),
-    Target("RVT busy{}, peak memory", "rvt/busy*", "evflux-2", None, 150e6, "peak_resident_bytes"),
-    Target("EVT{}, whole file", "decode/evt*", "evflux", ANY_PEER, 1.5),
-    Target("Streaming {}, one thread", "decode/stream-*", "evflux", ANY_PEER, 1.25),
-    Target("Blosc HDF5, whole file", "decode/blosc", "evflux", "h5py|h5py-threads", 2),
-    Target("gzip HDF5, whole file", "decode/gzip", "evflux", "h5py", 3),
-    Target("ECF HDF5, whole file", "decode/ecf", "evflux", "evlib", 3),
-    Target("Text, whole file", "decode/text", "evflux", "polars", 1.5),
-    Target("ROS bag, whole file", "bags/plain", "evflux", "eventcv|rosbags", 2),
-    Target("info on a long bag", "bags/long", "evflux-info", None, 100e6, "peak_resident_bytes"),
+# Jobs run in this order. Those that measure bytes come last, as they need no quiet machine.
+HEADLINES = [
+    *rvt_targets("busy", 11),
     Target(
-        "convert of a long bag", "bags/long", "evflux-convert", None, 100e6, "peak_resident_bytes"
+        "RVT `busy` from EVT3, no cached table", "rvt/busy", "evflux-evt3", "rvt", 20, by_best=True
     ),
-    Target("load_events on EVT3", "decode/load-events", "evflux", "evlib", 10),
-    Target("Sorted stream with stray times", "costs/stray-times", "evflux", "numpy", 1),
-    Target(
-        "Streamed query, peak memory",
-        "costs/streamed-query",
-        "evflux",
-        None,
-        400e6,
-        "peak_resident_bytes",
-    ),
-    Target("Dense event frame", "represent/event_frame", "evflux", "tonic", 50),
-    Target("Dense time surface", "represent/time_surface", "evflux", "tonic", 15),
-    Target("Dense voxel grid", "represent/voxel_grid", "evflux", "tonic", 15),
-    Target("E2VID's grid, one thread", "tensors/e2vid", "evflux", "e2vid", 12),
+    *rvt_targets("quiet", 30),
+    *rvt_targets("gen1", 8),
+    Target("`ToFrame`", "represent/ToFrame", "evflux", "tonic", 50),
+    Target("`ToTimesurface`", "represent/ToTimesurface", "evflux", "tonic", 10),
+    Target("`ToVoxelGrid`", "represent/ToVoxelGrid", "evflux", "tonic", 15),
+    Target("Reading EVT2, two threads", "decode/evt2", "evflux", ANY_PEER, 2.5),
+    Target("Reading EVT3, two threads", "decode/evt3", "evflux", ANY_PEER, 1.5),
+    Target("E2VID's grid, 1 M events", "tensors/e2vid", "evflux", "e2vid", 12),
     Target("E2VID's grid, 9,000 events at 720p", "tensors/e2vid-sparse", "evflux", "e2vid", 1),
     Target("DSEC's grid, rectified and normalised", "tensors/dsec", "evflux", "dsec", 25),
-    Target("ToFrame on records, one thread", "tensors/ToFrame", "evflux", "tonic", 50),
-    Target("ToTimesurface on records, one thread", "tensors/ToTimesurface", "evflux", "tonic", 10),
-    Target("ToVoxelGrid on records, one thread", "tensors/ToVoxelGrid", "evflux", "tonic", 15),
-    Target("create_{}", "represent/create_*", "evflux", "evlib-in-memory|evlib-streaming", 5),
-    Target("ToFrame on an N-MNIST sample", "represent/nmnist", "evflux", "tonic", 10),
-    Target("Flip, crop, drop and ToFrame", "stages/compose", "evflux", "tonic", 10),
+    Target("Flip, crop, drop and `ToFrame`", "stages/compose", "evflux", "tonic", 10),
+    Target("All 1 ms windows as `Events`", "engine/events", "evflux", "evutils*", 3),
+    Target("Reading a ROS bag, two threads", "bags/plain", "evflux", "eventcv|rosbags", 2),
+    Target("RVT `busy`, uncached", "rvt/uncached", "evflux", "read", None),
+    *loader_targets("CPU time", "busy", "rvt", [6, 2.5, 6]),
+    *loader_targets("CPU time", "busy", "rvt-2-workers", [None] * 3),
+    *loader_targets("200 short recordings", "short", "rvt", [None] * 3),
+    Target("RVT `busy`, memory", "rvt/busy", "evflux-2", None, 150e6, PEAK),
+    Target("RVT `busy` ×10, memory", "rvt/busy-x10", "evflux-2", None, 150e6, PEAK),
+    Target("`evflux tensors` on `busy`, memory", "engine/grids", "evflux", None, 150e6, PEAK),
+    Target(
+        "`evflux tensors` on `busy` ×10, memory", "engine/grids-x10", "evflux", None, 150e6, PEAK
+    ),
+    *loader_targets("memory besides batches", "memory", None, [200e6] * 3, PEAK),
+    *loader_targets("growth over epochs", "growth", None, [10e6] * 3, PEAK),
+    # 1% of 1 GB.
+    *loader_targets("read on opening `busy` ×10", "opening", None, [10e6] * 2, "read_bytes"),
+    Target("`info` on a long bag, memory", "bags/long", "evflux-info", None, 100e6, PEAK),
+    Target("`convert` of a long bag, memory", "bags/long", "evflux-convert", None, 100e6, PEAK),
+]
+TARGETS = [
+    *HEADLINES,
+    Target("Streaming {}", "decode/stream-*", "evflux", ANY_PEER, 1.25),
+    Target("Reading Blosc HDF5, two threads", "decode/blosc", "evflux", "h5py|h5py-threads", 2),
+    Target("Reading gzip HDF5, two threads", "decode/gzip", "evflux", "h5py", 3),
+    Target("Reading text, two threads", "decode/text", "evflux", "polars", 1.5),
+    Target("`ToFrame` on an N-MNIST sample", "represent/nmnist", "evflux", "tonic", 10),
     Target("Random 5-window samples from EVT3", "windows/samples", "evflux", "h5py", 1),
-    *loader_targets(),
+    Target("h5py reading the tensors of `{}`", "rvt/read-*", "evflux-file", "rvt-file", 1),
+    Target("RVT `busy`, two threads", "rvt/backends", "evflux", "evlib-rust", 8),
+    Target("Reading ECF HDF5, two threads", "decode/ecf", "evflux", "evlib", 3),
+    Target("`load_events` on EVT3, two threads", "decode/load-events", "evflux", "evlib", 10),
+    Target(
+        "`create_{}`, two threads",
+        "represent/create_*",
+        "evflux",
+        "evlib-in-memory|evlib-streaming",
+        5,
+    ),
+    Target(
+        "`evflux tensors`, all counts of `busy` ×10, memory",
+        "engine/counts-x10",
+        "evflux",
+        None,
+        150e6,
+        PEAK,
+    ),
+    Target("Sorted stream with stray times", "costs/stray-times", "evflux", "numpy", 1),
+    Target("Streamed Polars query, memory", "costs/streamed-query", "evflux", None, 400e6, PEAK),
+    Target("RVT `busy`, another build", "rvt/busy", "evflux-other", "evflux-1", 1, by_best=True),
 ]
 
 
-def best_rival(target: Target, rows: list[Json]) -> Json | None:
-    rivals = [
-        row
-        for row in rows
-        if row["name"] != target.row
-        and row[target.figure] is not None
-        and any(fnmatchcase(row["name"], name) for name in (target.against or "").split("|"))
-    ]
-    return min(rivals, key=lambda row: row[target.figure], default=None)
+def speed_ups(target: Target, ours: Json, rival: Json) -> Json:
+    """One for each round, from two turns that lay close together."""
+    pairs = zip(ours["rounds"], rival["rounds"])
+    ratios = [theirs["seconds"] / own["seconds"] for own, theirs in pairs]
+    best = rival["best_seconds"] / ours["best_seconds"] if target.by_best else None
+    figures = {"low": min(ratios), "high": max(ratios), "best": best, "rounds": len(ratios)}
+    return figures | {"measured": best or min(ratios)}
 
 
 def evaluate(target: Target, name: str, job: Json) -> Json:
-    ours = next((row[target.figure] for row in job["rows"] if row["name"] == target.row), None)
-    rival = best_rival(target, job["rows"])
-    is_time = target.figure == "p50_seconds"
-    measured = met = None
-    if ours is not None and (rival or not target.against):
-        measured = ours / rival[target.figure] if rival else ours
-        measured = 1 / measured if is_time else measured
-        met = measured >= target.goal if is_time else measured <= target.goal
-    return {
+    key = "p50_seconds" if target.figure == TIME else target.figure
+    rows = [row for row in job["rows"] if row[key] is not None]
+    ours = next((row for row in rows if row["name"] == target.row), None)
+    rivals = (row for row in rows if target.is_rival(row["name"]))
+    rival = min(rivals, key=lambda row: row[key], default=None)
+    result: Json = {
         "label": target.label.format(name.removeprefix(target.job.removesuffix("*"))),
         "job": name,
         "figure": target.figure,
-        "against": rival["name"] if rival else None,
-        "ours": ours,
-        "theirs": rival[target.figure] if rival else None,
+        "against": rival and rival["name"],
+        "ours": ours and ours[key],
+        "theirs": rival and rival[key],
         "goal": target.goal,
-        "measured": measured,
-        "met": met,
+        "measured": None,
+        "met": None,
     }
+    if not ours or (target.against and not rival):
+        return result
+    if rival and target.figure == TIME:
+        result |= speed_ups(target, ours, rival)
+    else:
+        result["measured"] = ours[key] / rival[key] if rival else ours[key]
+    if target.goal is not None:
+        excess = result["measured"] - target.goal
+        result["met"] = excess >= 0 if target.figure == TIME else excess <= 0
+    return result
 
 
 def evaluate_all(jobs: Json) -> list[Json]:
-    return [
-        evaluate(target, name, job)
+    """A headline that could not be measured keeps its place, so that the gap shows."""
+    results = (
+        (target, evaluate(target, name, job))
         for target in TARGETS
         for name, job in jobs.items()
         if fnmatchcase(name, target.job)
+    )
+    return [
+        result
+        for target, result in results
+        if target in HEADLINES or result["measured"] is not None
     ]

@@ -7,16 +7,28 @@ from collections.abc import Callable
 
 from bench.inputs import Inputs
 from bench.model import Job
-from bench.suites import bags, costs, decode, loader, represent, rvt, stages, tensors, windows
+from bench.suites import (
+    bags,
+    costs,
+    decode,
+    engine,
+    loader,
+    represent,
+    rvt,
+    stages,
+    tensors,
+    windows,
+)
 
 SUITES: dict[str, Callable[[Inputs], dict[str, Callable[[], Job]]]] = {
     "rvt": rvt.jobs,
     "decode": decode.jobs,
     "bags": bags.jobs,
-    "costs": costs.jobs,
     "represent": represent.jobs,
     "tensors": tensors.jobs,
     "stages": stages.jobs,
     "windows": windows.jobs,
+    "engine": engine.jobs,
     "loader": loader.jobs,
+    "costs": costs.jobs,
 }

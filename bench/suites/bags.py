@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 import importlib
-import json
 import struct
-import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from bench import memory
 from bench.inputs import Inputs, Sample
 from bench.model import Array, Job, Json, Row, Task
+from bench.program import launch
 from bench.suites import decode
 
 TOPIC = "/davis/left/events"
@@ -76,15 +72,13 @@ def rosbags_read(path: Path, _: str) -> Callable[[], Any]:
 def eventcv_load(path: Path, _: Path) -> Task:
     """Only the loading is timed, not the copy into an array."""
     load = partial(importlib.import_module("eventcv").load, str(path))
-    load(max_events=decode.WARM_UP_EVENTS)
     return Task(load, lambda events: [decode.columns(events.numpy())])
 
 
 def whole_bag(inputs: Inputs, compression: str) -> Job:
     path = bag_of(inputs, compression)
-    warm_up = bag_of(dataclasses.replace(inputs, event_count=decode.WARM_UP_EVENTS), compression)
     rows = [
-        Row(name, partial(decode.whole, read, path, "", warm_up), inputs.cores)
+        Row(name, partial(decode.whole, read, path, ""), inputs.cores)
         for name, read in {"evflux": decode.evflux_read, "rosbags": rosbags_read}.items()
     ]
     rows.append(Row("eventcv", partial(eventcv_load, path), inputs.cores))
@@ -95,25 +89,12 @@ def command(program: Path, name: str, path: Path, folder: Path) -> Task:
     """Its output is the number of events in the bag, or in the file that it wrote."""
     counted = folder / "events.raw" if name == "convert" else path
     words = [str(program), name, str(path), *([str(counted)] if name == "convert" else [])]
-    launcher = [sys.executable, "-I", "-S", str(Path(__file__).parents[1] / "launch.py")]
-
-    def output_of(words: list[str]) -> Any:
-        return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout)
 
     def count(_: Json) -> list[dict[str, Array]]:
-        info = output_of([str(program), "info", "--json", str(counted)])
+        info = launch([str(program), "info", "--json", str(counted)])["report"]
         return [{"events": np.array([info["events"]])}]
 
-    def figures(launched: Json) -> Json:
-        return {
-            "seconds": launched["seconds"],
-            "cpu_seconds": launched["cpu_seconds"],
-            "resident_before_bytes": None,
-            "peak_resident_bytes": memory.rusage_bytes(launched["max_rss"]),
-            "peak_counter": "ru_maxrss of the program",
-        }
-
-    return Task(partial(output_of, [*launcher, *words]), count, figures)
+    return Task(partial(launch, words), count, dict)
 
 
 def known_count(count: int, _: Path) -> Task:
@@ -125,13 +106,11 @@ def long_bag(inputs: Inputs) -> Job:
     write_bag(sample, "", LONG_BAG_TIMES, path)
     count = len(sample.load()) * LONG_BAG_TIMES
     rows = [
-        Row(
-            f"evflux-{name}", partial(command, inputs.program, name, path), inputs.cores, brief=True
-        )
+        Row(f"evflux-{name}", partial(command, inputs.program, name, path), inputs.cores)
         for name in ("info", "convert")
     ]
     rows.append(Row("source", partial(known_count, count), 1, timed=False))
-    return Job([path], {"events": count}, rows, ["source"])
+    return Job([path], {"events": count}, rows, ["source"], once=True)
 
 
 def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:

@@ -1,6 +1,5 @@
 """Decoding: whole files into arrays, and RAW files batch by batch on one thread."""
 
-import dataclasses
 import importlib
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -18,10 +17,6 @@ from bench.provenance import cpu_count
 # Batches that stay in the cache were the fastest for every tool.
 BATCH_EVENTS = 1 << 16
 EVT3_BATCH_BYTES = 1 << 17
-# A file below this size is read over and over, because one reading takes about a millisecond.
-SMALL_FILE_BYTES = 8 << 20
-LOOP_SECONDS = 0.15
-WARM_UP_EVENTS = 1000
 
 # Imports a tool, and returns its call for one file of one encoding.
 Opener = Callable[[Path, str], Callable[[], Any]]
@@ -50,14 +45,12 @@ def raw_columns(events: Any) -> list[Array]:
     return [np.asarray(getattr(events, name)) for name in "txyp"]
 
 
-def whole(opener: Opener, path: Path, encoding: str, warm_up: Path, _: Path) -> Task:
-    opener(warm_up, encoding)()
+def whole(opener: Opener, path: Path, encoding: str, _: Path) -> Task:
     return Task(opener(path, encoding), lambda events: [columns(events)])
 
 
-def streamed(opener: Opener, path: Path, encoding: str, warm_up: Path, _: Path) -> Task:
+def streamed(opener: Opener, path: Path, encoding: str, _: Path) -> Task:
     """The timed pass only counts. A second pass, which must count the same, gives the output."""
-    list(opener(warm_up, encoding)())
     batches = opener(path, encoding)
 
     def output(count: int) -> Blocks:
@@ -169,10 +162,9 @@ def polars_read(path: Path, _: str) -> Callable[[], Any]:
     )
 
 
-def load_events(tool: str, path: Path, warm_up: Path, _: Path) -> Task:
+def load_events(tool: str, path: Path, _: Path) -> Task:
     """evlib's sort is not stable, so events of one time may come in any order."""
     load = importlib.import_module(tool).load_events
-    load(str(warm_up)).collect()
     return Task(lambda: load(str(path)).collect(), lambda frame: [in_any_order(columns(frame))])
 
 
@@ -212,19 +204,9 @@ READERS: dict[str, dict[str, Opener]] = {
 STREAMERS = {"evt2": RAW_STREAMERS, "evt3": {"evt3": evt3_batches} | RAW_STREAMERS}
 
 
-def warm_up_file(inputs: Inputs, kind: str) -> Path:
-    """Read before the timed call, for the imports and thread pools that tools leave until then."""
-    return dataclasses.replace(inputs, event_count=WARM_UP_EVENTS).sample_as(kind)
-
-
-def stream_rows(inputs: Inputs, path: Path, kind: str) -> list[Row]:
+def stream_rows(path: Path, kind: str) -> list[Row]:
     openers = {"evflux": evflux_batches} | STREAMERS[kind]
-    arguments = (path, kind, warm_up_file(inputs, kind))
-    return [Row(name, partial(streamed, read, *arguments), 1) for name, read in openers.items()]
-
-
-def loop_seconds(path: Path) -> float:
-    return LOOP_SECONDS if path.stat().st_size < SMALL_FILE_BYTES else 0
+    return [Row(name, partial(streamed, read, path, kind), 1) for name, read in openers.items()]
 
 
 def sample_job(
@@ -234,15 +216,15 @@ def sample_job(
     reference = Row("source", partial(source, sample), 1, timed=False)
     count = len(sample.load())
     parameters = {"events": count, "sensor": (sample.width, sample.height)}
-    return Job([path], parameters, [*rows, reference], ["source"], loop_seconds=loop_seconds(path))
+    return Job([path], parameters, [*rows, reference], ["source"])
 
 
 def whole_file(inputs: Inputs, kind: str) -> Job:
     path = inputs.sample_as(kind)
     openers = {"evflux": evflux_read} | READERS[kind]
-    arguments = (path, kind, warm_up_file(inputs, kind))
+    brief = ("faery", "eventcv", "evlib") if kind in STREAMERS else ()  # Many times slower.
     rows = [
-        Row(name, partial(whole, read, *arguments), inputs.cores, brief=name == "evlib")
+        Row(name, partial(whole, read, path, kind), inputs.cores, brief=name in brief)
         for name, read in openers.items()
     ]
     return sample_job(inputs.sample(), path, rows, source_events)
@@ -250,14 +232,13 @@ def whole_file(inputs: Inputs, kind: str) -> Job:
 
 def stream(inputs: Inputs, kind: str) -> Job:
     path = inputs.sample_as(kind)
-    return sample_job(inputs.sample(), path, stream_rows(inputs, path, kind), source_events)
+    return sample_job(inputs.sample(), path, stream_rows(path, kind), source_events)
 
 
 def polars_frame(inputs: Inputs) -> Job:
-    path, warm_up = inputs.sample_as("evt3"), warm_up_file(inputs, "evt3")
+    path = inputs.sample_as("evt3")
     rows = [
-        Row(tool, partial(load_events, tool, path, warm_up), inputs.cores, brief=tool == "evlib")
-        for tool in ("evflux", "evlib")
+        Row(tool, partial(load_events, tool, path), inputs.cores) for tool in ("evflux", "evlib")
     ]
     return sample_job(inputs.sample(), path, rows, source_events_in_any_order)
 
@@ -268,9 +249,7 @@ def recording(inputs: Inputs, path: Path) -> Job:
     kind = evflux.detect_format(path)[0].lower()
     if kind not in STREAMERS:
         raise ValueError(f"{path} is {kind}; --recordings takes EVT2 and EVT3")
-    return Job(
-        [path], {"format": kind}, stream_rows(inputs, path, kind), loop_seconds=loop_seconds(path)
-    )
+    return Job([path], {"format": kind}, stream_rows(path, kind))
 
 
 def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:

@@ -24,7 +24,7 @@ import numpy as np
 from bench import memory, trees
 from bench.inputs import Inputs
 from bench.model import Array, Blocks, Job, Json, Row, Task, UnavailableError
-from bench.suites.rvt import evflux_tree, reference_tree
+from bench.suites.rvt import as_evt3, evflux_tree, linked, reference_tree
 
 BATCH_SIZE, LENGTH, MOST_BATCHES, PREFETCH = 4, 5, 24, 2
 SHORT_RECORDINGS, SHORT_SCALE = 200, 0.1
@@ -76,7 +76,6 @@ def timed_epoch(
         finish()
         return (cpu_seconds() - start) / (batches * BATCH_SIZE)
 
-    run()
     return Task(run, lambda _: output(), lambda seconds: {"seconds": seconds})
 
 
@@ -181,14 +180,6 @@ def numpy_samples(split: Path, checks: list[Check], _: Path) -> Task:
     return Task(lambda: None, output)
 
 
-def linked(folder: Path, names: dict[str, Path]) -> Path:
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        for name, path in names.items():
-            (folder / name).symlink_to(path)
-    return folder
-
-
 class Splits(NamedTuple):
     """One split in each of its forms."""
 
@@ -254,9 +245,7 @@ def samples(inputs: Inputs, make_splits: Callable[[Inputs], Splits]) -> Job:
     for name, workers in (("rvt", 0), ("rvt-2-workers", 2)):
         set_up = partial(rvt_epoch, inputs.rvt, splits.rvt, workers, checks_of(splits.rvt))
         cores = min(max(workers, 1), inputs.cores)
-        rows.append(
-            Row(name, set_up, cores, brief=workers > 0, python=inputs.rvt_python, saved_state=state)
-        )
+        rows.append(Row(name, set_up, cores, python=inputs.rvt_python, saved_state=state))
     return Job(splits.files, splits.parameters, [*rows, check_row(splits)], ["rvt", "numpy"])
 
 
@@ -296,13 +285,12 @@ def memory_use(inputs: Inputs, of_growth: bool) -> Job:
             f"evflux-{kind}",
             partial(evflux_memory, splits.sources[kind], inputs.cores, of_growth),
             inputs.cores,
-            brief=True,
         )
         for kind in ("evt3", "blosc", "stored")
     ]
     peak = "its rise after the second pass" if of_growth else "less imports and batches in flight"
     parameters = {"sequences": SHORT_RECORDINGS, "passes": EPOCHS, "peak_resident_bytes": peak}
-    return Job(splits.files, parameters, [*rows, check_row(splits)], ["numpy"])
+    return Job(splits.files, parameters, [*rows, check_row(splits)], ["numpy"], once=True)
 
 
 def bytes_read() -> int:
@@ -326,24 +314,19 @@ def evflux_opening(split: Path, _: Path) -> Task:
 def opening(inputs: Inputs) -> Job:
     """A recording of ten times `busy`, whose block table is cached."""
     workload, tree = inputs.workload("busy-x10"), evflux_tree(inputs, "busy-x10")
-    name, labels = workload.sequences[0], workload.files()[-1]
-    recording = inputs.converted(workload.events(), "evt3", workload.sensor)
-    evt3 = linked(
-        inputs.scratch / "loader/long" / workload.split,
-        {f"{name}_td.raw": recording, labels.name: labels},
-    )
+    evt3 = as_evt3(inputs, "busy-x10").folder
     rows = [
         Row(
             f"evflux-{kind}",
             partial(evflux_opening, split),
             1,
-            brief=True,
             saved_state="the block table",
         )
         for kind, split in (("evt3", evt3), ("blosc", workload.folder))
     ]
     rows.append(Row("numpy", partial(numpy_samples, tree, checks_of(tree)), 1, timed=False))
-    return Job([recording, workload.events()], {"events": workload.count()}, rows, ["numpy"])
+    files = [*evt3.glob("*.raw"), workload.events()]
+    return Job(files, {"events": workload.count()}, rows, ["numpy"], once=True)
 
 
 def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:

@@ -14,7 +14,6 @@ from bench.model import Array, Blocks, Job, Json, Row, Task
 
 FRAME_BINS, SURFACE_SLICES, VOXEL_BINS = 10, 20, 5
 TOLERANCE = 1e-9
-WARM_UP_EVENTS = 1000
 
 # tonic's transform and its dtype.
 DENSE = {
@@ -36,11 +35,6 @@ def settings(kind: str, sample: Sample) -> Json:
     times = sample.load()["t"]
     dt = int(times[-1] - times[0]) // SURFACE_SLICES
     return {"dt": dt, "tau": dt}
-
-
-def thinned(events: Any) -> Any:
-    """A few events over nearly the whole span, to load a tool's code before it is timed."""
-    return events[:: max(len(events) // WARM_UP_EVENTS, 1)]
 
 
 def as_tensor(tensor: Array) -> Blocks:
@@ -86,7 +80,6 @@ def long_format(tool: str, kind: str, engine: str, sample: Sample, _: Path) -> T
         engine=make_engine(engine),
         **settings(kind, sample),
     )
-    create(thinned(frame))
     return Task(partial(create, frame), partial(cells, kind, sample))
 
 
@@ -126,17 +119,20 @@ def parameters(sample: Sample, options: Json) -> Json:
 
 
 def dense(inputs: Inputs, kind: str) -> Job:
+    """`evflux` and `tonic` make the same call on the same array, on one core."""
     sample = inputs.sample()
     options, name = settings(kind, sample), DENSE[kind][0]
-    on_columns = partial(evflux_dense, kind, sample)
+    ours, theirs = (partial(transform, tool, name, sample, options) for tool in ("evflux", "tonic"))
     rows = [
-        Row("evflux", on_columns, inputs.cores),
-        Row("evflux-1", on_columns, 1),
-        Row("evflux-transform", partial(transform, "evflux", name, sample, options), inputs.cores),
-        Row("tonic", partial(transform, "tonic", name, sample, options), inputs.cores),
+        Row("evflux", ours, 1),
+        Row("tonic", theirs, 1),
+        Row("evflux-threads", ours, inputs.cores),
+        Row("evflux-columns", partial(evflux_dense, kind, sample), 1),
     ]
     tolerance = 0 if kind == "event_frame" else TOLERANCE
-    return Job([sample.path], parameters(sample, options), rows, ["tonic"], tolerance)
+    # tonic's temporaries take gigabytes, and a virtual machine takes free pages back during a
+    # pause. The second call of a turn finds them again.
+    return Job([sample.path], parameters(sample, options), rows, ["tonic"], tolerance, turn_calls=2)
 
 
 def create(inputs: Inputs, kind: str) -> Job:
@@ -148,7 +144,7 @@ def create(inputs: Inputs, kind: str) -> Job:
             partial(long_format, tool, kind, engine, sample),
             inputs.cores,
             uses_device=engine in GPU_ENGINES,
-            brief=(tool, engine) not in (("evflux", "auto"), ("evlib", "streaming")),
+            brief=tool == "evflux" and engine != "auto",
         )
         for tool in engines
         for engine in engines[tool]
@@ -164,12 +160,12 @@ def digit(inputs: Inputs, options: Json) -> Job:
     sample = inputs.digit()
     tools = ("evflux", "tonic")
     rows = [Row(tool, partial(transform, tool, "ToFrame", sample, options), 1) for tool in tools]
-    return Job([sample.path], parameters(sample, options), rows, ["tonic"], loop_seconds=0.2)
+    return Job([sample.path], parameters(sample, options), rows, ["tonic"])
 
 
 def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:
     found: dict[str, Callable[[], Job]] = {}
-    found |= {kind: partial(dense, inputs, kind) for kind in DENSE}
+    found |= {name: partial(dense, inputs, kind) for kind, (name, _) in DENSE.items()}
     found |= {f"create_{kind}": partial(create, inputs, kind) for kind in LONG}
     found["nmnist"] = partial(digit, inputs, {"n_time_bins": FRAME_BINS})
     found["nmnist-1ms"] = partial(digit, inputs, {"time_window": 1000})

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import importlib
-import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,21 +18,45 @@ from typing import Any
 import h5py
 import numpy as np
 
-from bench import generate, memory, trees
+from bench import generate, trees
 from bench.engines import ENGINES, GPU_ENGINES, make_engine
 from bench.inputs import Inputs, Workload
 from bench.model import Job, Json, Row, Task, UnavailableError
-from bench.provenance import ROOT, cpu_count
-from bench.runner import run_once
-from bench.worker import Request
+from bench.program import launch
+from bench.provenance import cpu_count, has_avx2
+from bench.runner import read_through, run_once
 
 DEVICE_BACKENDS = ("cuda", "metal", "opencl")
 CHECKED_WINDOWS_AT_TEN_TIMES = 64
+TURN_SECONDS = 0.5
 
 
 def written(split: Path, workload: Workload) -> Json:
     files = map(trees.tensor_file, trees.sequences_in(split, workload))
     return {"written_bytes": sum(path.stat().st_size for path in files)}
+
+
+def remover(folder: Path) -> Callable[[], None]:
+    """Every tool skips what an earlier call has written."""
+    return partial(shutil.rmtree, folder, ignore_errors=True)
+
+
+def linked(folder: Path, names: dict[str, Path]) -> Path:
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        for name, path in names.items():
+            (folder / name).symlink_to(path)
+    return folder
+
+
+def as_evt3(inputs: Inputs, name: str) -> Workload:
+    """The same events and labels, with a RAW file in place of the HDF5 file."""
+    workload = inputs.workload(name)
+    recording = inputs.converted(workload.events(), "evt3", workload.sensor)
+    labels = workload.files()[-1]
+    files = {f"{workload.sequences[0]}_td.raw": recording, labels.name: labels}
+    folder = linked(inputs.scratch / name / "evt3" / workload.split, files)
+    return dataclasses.replace(workload, folder=folder)
 
 
 def preprocess_command(program: Path, workload: Workload, folder: Path) -> list[str]:
@@ -52,27 +77,20 @@ def evflux_program(
             raise UnavailableError(reason)
     command = preprocess_command(program, workload, folder)
     command += ["--threads", str(cpu_count()), "--backend", backend, "--json"]
-    launcher = [sys.executable, "-I", "-S", str(ROOT / "bench" / "launch.py")]
     split = folder / "tree" / workload.split
 
-    def run() -> Any:
-        done = subprocess.run([*launcher, *command], capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise RuntimeError(done.stderr.strip())
-        return json.loads(done.stdout)
-
     def figures(launched: Json) -> Json:
-        return written(split, workload) | {
-            "command": command,
-            "seconds": launched["seconds"],
-            "cpu_seconds": launched["cpu_seconds"],
-            "resident_before_bytes": None,
-            "peak_resident_bytes": memory.rusage_bytes(launched["max_rss"]),
-            "peak_counter": "ru_maxrss of the program",
-            "report": json.loads(launched["stdout"]),
-        }
+        report, result = launched["report"], launched | written(split, workload)
+        if "shared_lock_seconds" in report:
+            result["shared_lock_share"] = report["shared_lock_seconds"] / report["seconds"]
+        return result
 
-    return Task(run, lambda _: trees.read_tree(split, workload, limit), figures)
+    return Task(
+        partial(launch, command),
+        lambda _: trees.read_tree(split, workload, limit),
+        figures,
+        remover(folder / "tree"),
+    )
 
 
 def process_sequences(
@@ -93,7 +111,10 @@ def process_sequences(
             )
 
     return Task(
-        run, lambda _: trees.read_tensors(folder, workload), lambda _: written(folder, workload)
+        run,
+        lambda _: trees.read_tensors(folder, workload),
+        lambda _: written(folder, workload),
+        remover(folder),
     )
 
 
@@ -148,17 +169,26 @@ def rvt_script(checkout: Path | None, workload: Workload, on_cuda: bool, folder:
     split = folder / "tree" / workload.split
 
     def figures(_: None) -> Json:
-        result = written(split, workload) | {"command": sys.argv, "torch": torch.__version__}
+        result = written(split, workload) | {"torch": torch.__version__}
         if on_cuda:
             result["torch_allocated_peak_bytes"] = torch.cuda.max_memory_allocated()
             result["torch_reserved_peak_bytes"] = torch.cuda.max_memory_reserved()
         return result
 
-    return Task(main, lambda _: trees.read_tree(split, workload), figures)
+    return Task(main, lambda _: trees.read_tree(split, workload), figures, remover(folder / "tree"))
 
 
-def stored_tree(split: Path, workload: Workload, _: Path) -> Task:
-    return Task(lambda: None, lambda _: trees.read_tree(split, workload))
+def stored_tree(split: Path, workload: Workload, has_labels: bool, _: Path) -> Task:
+    read = trees.read_tree if has_labels else trees.read_tensors
+    return Task(lambda: None, lambda _: read(split, workload))
+
+
+def plain_reading(files: list[Path], _: Path) -> Task:
+    def run() -> None:
+        for path in files:
+            read_through(path)
+
+    return Task(run, lambda _: [])
 
 
 def numpy_windows(workload: Workload, grids: Path, limit: int | None, folder: Path) -> Task:
@@ -215,11 +245,19 @@ def reference_tree(inputs: Inputs, name: str) -> tuple[Path, str]:
     row = script_row(inputs, name, on_cuda=False) if inputs.rvt else numpy_row(inputs, name)
     assert row.keep_as
     if not row.keep_as.exists():
-        result = run_once(Request(row, 0, None, False), inputs.scratch)
-        if "output" not in result:
+        result = run_once(row, inputs.scratch)
+        if "seconds" not in result:
             raise RuntimeError(f"{row.name} gave no tree: {result}")
     writer = "RVT's script" if inputs.rvt else "h5py, with the settings of RVT's script"
     return row.keep_as / "tree" / inputs.workload(name).split, writer
+
+
+def stored_row(inputs: Inputs, name: str) -> Row:
+    split, _ = reference_tree(inputs, name)
+    has_labels = bool(inputs.rvt or (name == "dataset" and inputs.ref_root))
+    return Row(
+        "stored", partial(stored_tree, split, inputs.workload(name), has_labels), 1, timed=False
+    )
 
 
 def parameters(workload: Workload) -> Json:
@@ -238,42 +276,58 @@ def parameters(workload: Workload) -> Json:
     }
 
 
-def cpu_rows(inputs: Inputs, workload: Workload) -> list[Row]:
-    set_up = partial(evflux_program, inputs.program, workload, "cpu", None)
+def program_row(inputs: Inputs, name: str, workload: Workload, cores: int) -> Row:
+    return Row(name, partial(evflux_program, inputs.program, workload, "cpu", None), cores)
+
+
+def preprocessing(inputs: Inputs, name: str) -> Job:
+    workload = inputs.workload(name)
     counts = sorted({1, min(2, inputs.cores), inputs.cores})
-    return [Row(f"evflux-{count}", set_up, count) for count in counts]
+    rows = [program_row(inputs, f"evflux-{count}", workload, count) for count in counts]
+    avx2 = dataclasses.replace(rows[0], name="evflux-avx2", variables=(("EVFLUX_SIMD", "avx2"),))
+    rows += [script_row(inputs, name, on_cuda=False), *([avx2] if has_avx2() else [])]
+    if name == "busy":
+        rows.append(program_row(inputs, "evflux-evt3", as_evt3(inputs, name), 1))
+    if inputs.other_program:
+        other = partial(evflux_program, inputs.other_program, workload, "cpu", None)
+        rows.append(Row("evflux-other", other, 1))
+    is_stored = name == "dataset" and inputs.ref_root
+    rows.append(stored_row(inputs, name) if is_stored else numpy_row(inputs, name))
+    references = ["stored"] if is_stored else ["rvt", "numpy"]
+    return Job(workload.files(), parameters(workload), rows, references, turn_seconds=TURN_SECONDS)
 
 
-def backend_rows(inputs: Inputs, workload: Workload, grids: Path) -> list[Row]:
-    rows = []
+def backends(inputs: Inputs, name: str) -> Job:
+    """The other ways to the same tensors: evlib, Polars and the GPUs."""
+    workload, grids = inputs.workload(name), evflux_tree(inputs, name)
+    evlib = partial(process_sequences, "evlib", workload, grids, "rust", "auto")
+    rows = [
+        program_row(inputs, "evflux", workload, inputs.cores),
+        Row("evlib-rust", evlib, inputs.cores),
+        script_row(inputs, name, on_cuda=True),
+    ]
     for backend in DEVICE_BACKENDS:
         set_up = partial(evflux_program, inputs.program, workload, backend, None)
         rows.append(Row(f"evflux-{backend}", set_up, inputs.cores, uses_device=True, brief=True))
     for engine in ENGINES:
         set_up = partial(process_sequences, "evflux", workload, grids, "polars", engine)
-        name, on_gpu = f"evflux-polars-{engine}", engine in GPU_ENGINES
-        rows.append(Row(name, set_up, inputs.cores, uses_device=on_gpu, brief=True))
-    return rows
+        row, on_gpu = f"evflux-polars-{engine}", engine in GPU_ENGINES
+        rows.append(Row(row, set_up, inputs.cores, uses_device=on_gpu, brief=True))
+    rows.append(stored_row(inputs, name))
+    return Job(workload.files(), parameters(workload), rows, ["stored"])
 
 
-def preprocessing(inputs: Inputs, name: str) -> Job:
-    workload, grids = inputs.workload(name), evflux_tree(inputs, name)
-    rows = [*cpu_rows(inputs, workload), script_row(inputs, name, on_cuda=False)]
-    if inputs.other_program:
-        other = partial(evflux_program, inputs.other_program, workload, "cpu", None)
-        rows.append(Row("evflux-other-1", other, 1))
-    if name in ("busy", "dataset"):
-        evlib = partial(process_sequences, "evlib", workload, grids, "rust", "auto")
-        rows += [
-            Row("evlib-rust", evlib, min(2, inputs.cores)),
-            script_row(inputs, name, on_cuda=True),
-        ]
-        rows += backend_rows(inputs, workload, grids)
-    if name == "dataset" and inputs.ref_root:
-        rows.append(Row("stored", partial(stored_tree, inputs.ref_root, workload), 1, timed=False))
-        return Job(workload.files(), parameters(workload), rows, ["stored"])
-    rows.append(numpy_row(inputs, name))
-    return Job(workload.files(), parameters(workload), rows, ["rvt", "numpy"])
+def uncached(inputs: Inputs, name: str) -> Job:
+    """From the disk, beside the time that it takes to read the same files from end to end."""
+    if not hasattr(os, "posix_fadvise"):
+        raise UnavailableError("this system cannot drop a file's pages")
+    workload = inputs.workload(name)
+    rows = [
+        program_row(inputs, "evflux", workload, 1),
+        Row("read", partial(plain_reading, workload.files()), 1, checked=False),
+        stored_row(inputs, name),
+    ]
+    return Job(workload.files(), parameters(workload), rows, ["stored"], uncached=True)
 
 
 def ten_times(inputs: Inputs) -> Job:
@@ -281,7 +335,8 @@ def ten_times(inputs: Inputs) -> Job:
     cores = min(2, inputs.cores)
     set_up = partial(evflux_program, inputs.program, workload, "cpu", limit)
     rows = [Row(f"evflux-{cores}", set_up, cores), numpy_row(inputs, "busy-x10", limit)]
-    return Job(workload.files(), parameters(workload) | {"checked_windows": limit}, rows, ["numpy"])
+    about = parameters(workload) | {"checked_windows": limit}
+    return Job(workload.files(), about, rows, ["numpy"], once=True)
 
 
 def reading_back(inputs: Inputs, name: str) -> Job:
@@ -303,6 +358,9 @@ def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:
     for name in ["dataset"] if inputs.orig_root else generate.PROFILES:
         found[name] = partial(preprocessing, inputs, name)
         found[f"read-{name}"] = partial(reading_back, inputs, name)
+    largest = "dataset" if inputs.orig_root else "busy"
+    found["uncached"] = partial(uncached, inputs, largest)
+    found["backends"] = partial(backends, inputs, largest)
     if not inputs.orig_root:
         found["busy-x10"] = partial(ten_times, inputs)
     return found

@@ -39,7 +39,6 @@ def compose(tool: str, sample: Sample, _: Path) -> Task:
     geometry = [transforms.RandomFlipLR(sensor, p=1), transforms.CenterCrop(sensor, crop)]
     to_frame = transforms.ToFrame((*crop, 2), n_event_bins=SLICES)
     run = partial(transforms.Compose([*geometry, transforms.DropEvent(DROPPED), to_frame]), events)
-    run()
 
     def output(frames: Array) -> Blocks:
         """The tools drop different events, but as many; and without the drop all cells agree."""
@@ -55,7 +54,7 @@ def augment(inputs: Inputs) -> Job:
     sample = Sample(folder / "events.npy", *json.loads((folder / "sensor.json").read_text()))
     rows = [Row(tool, partial(compose, tool, sample), 1) for tool in ("evflux", "tonic")]
     parameters = {"events": len(sample.load()), "sensor": (sample.width, sample.height)}
-    return Job([sample.path], parameters, rows, ["tonic"], loop_seconds=0.3)
+    return Job([sample.path], parameters, rows, ["tonic"])
 
 
 def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:

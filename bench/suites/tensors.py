@@ -1,5 +1,4 @@
-"""The tensors of published networks beside their authors' code, and tonic's three on its own
-records. Every row has one core, and has run once before it is timed."""
+"""The tensors of published networks beside their authors' code, on one core."""
 
 from __future__ import annotations
 
@@ -20,7 +19,6 @@ from bench.suites import represent
 
 E2VID_BINS, DSEC_BINS = 5, 15
 WINDOW_US = 100_000
-LOOP_SECONDS = 0.5
 # The originals add in float32, which is good to a thousandth of the largest cell.
 TOLERANCE = 2e-3
 
@@ -48,8 +46,7 @@ def barrel_map(sample: Sample) -> Array:
     return moved
 
 
-def warm(run: Callable[[], Any]) -> Task:
-    run()
+def tensor_task(run: Callable[[], Any]) -> Task:
     return Task(run, lambda tensor: represent.as_tensor(np.asarray(tensor)))
 
 
@@ -65,7 +62,7 @@ def evflux_e2vid(sample: Sample, _: Path) -> Task:
 
     events = evflux.read(sample.path)
     build = evflux.dense.e2vid_voxel_grid
-    return warm(partial(build, events, sample.height, sample.width, E2VID_BINS))
+    return tensor_task(partial(build, events, sample.height, sample.width, E2VID_BINS))
 
 
 def e2vid(checkout: Path | None, sample: Sample, _: Path) -> Task:
@@ -73,7 +70,7 @@ def e2vid(checkout: Path | None, sample: Sample, _: Path) -> Task:
     module = import_from(checkout, "--e2vid", "utils.inference_utils")
     table = np.stack([sample.load()[name] for name in "txyp"], axis=1).astype(np.float64)
     size = (E2VID_BINS, sample.width, sample.height)
-    return warm(
+    return tensor_task(
         partial(module.events_to_voxel_grid_pytorch, table, *size, module.torch.device("cpu"))
     )
 
@@ -83,7 +80,7 @@ def evflux_dsec(sample: Sample, _: Path) -> Task:
 
     events, lens = evflux.read(sample.path), barrel_map(sample)
     build = partial(evflux.dense.dsec_voxel_grid, bins=DSEC_BINS, normalize=True, rectify_map=lens)
-    return warm(partial(build, events))
+    return tensor_task(partial(build, events))
 
 
 def dsec(checkout: Path | None, sample: Sample, _: Path) -> Task:
@@ -96,13 +93,13 @@ def dsec(checkout: Path | None, sample: Sample, _: Path) -> Task:
         columns = (*lens[y, x].T, p, t - t[0])
         return grid.convert(*(module.torch.from_numpy(c.astype(np.float32)) for c in columns))
 
-    return warm(run)
+    return tensor_task(run)
 
 
 def grid_job(sample: Sample, options: Json, ours: Callable[..., Task], theirs: Row) -> Job:
     rows = [Row("evflux", partial(ours, sample), 1), theirs]
     parameters = represent.parameters(sample, options)
-    return Job([sample.path], parameters, rows, [theirs.name], TOLERANCE, LOOP_SECONDS)
+    return Job([sample.path], parameters, rows, [theirs.name], TOLERANCE, turn_calls=2)
 
 
 def e2vid_job(inputs: Inputs, count: int, width: int, height: int) -> Job:
@@ -118,27 +115,9 @@ def dsec_job(inputs: Inputs) -> Job:
     return grid_job(sample, options, evflux_dsec, theirs)
 
 
-def warm_transform(tool: str, name: str, sample: Sample, options: Json, folder: Path) -> Task:
-    return warm(represent.transform(tool, name, sample, options, folder).run)
-
-
-def transform_job(inputs: Inputs, kind: str) -> Job:
-    sample = inputs.sample()
-    options, name = represent.settings(kind, sample), represent.DENSE[kind][0]
-    rows = [
-        Row(tool, partial(warm_transform, tool, name, sample, options), 1)
-        for tool in ("evflux", "tonic")
-    ]
-    tolerance = 0 if kind == "event_frame" else represent.TOLERANCE
-    return Job([sample.path], represent.parameters(sample, options), rows, ["tonic"], tolerance)
-
-
 def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:
-    found: dict[str, Callable[[], Job]] = {
+    return {
         "e2vid": partial(e2vid_job, inputs, 1_000_000, 640, 480),
         "e2vid-sparse": partial(e2vid_job, inputs, 9000, 1280, 720),
         "dsec": partial(dsec_job, inputs),
     }
-    for kind, (name, _) in represent.DENSE.items():
-        found[name] = partial(transform_job, inputs, kind)
-    return found

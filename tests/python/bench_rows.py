@@ -1,6 +1,7 @@
 """Rows for test_bench.py, in a module that a worker can import."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 
@@ -15,10 +16,23 @@ def process(_):
     return {"pid": os.getpid()}
 
 
-def gives_then_errs(marker, _):
-    values = [1, 2, 4] if marker.exists() else [1, 2, 3]
-    marker.touch()
-    return gives(values, "f8", _)
+def gives_then_errs(_):
+    values = iter([[1.0, 2, 3]])
+    return Task(lambda: np.array(next(values, [1.0, 2, 4])), lambda array: [{"values": array}])
+
+
+def logs_calls(log, letter, _):
+    """Leaves a block table in the cache, and reports whether it found one."""
+    table = Path(os.environ["XDG_CACHE_HOME"]) / "table"
+
+    def run():
+        with log.open("a") as file:
+            file.write(letter)
+        found = table.exists()
+        table.mkdir(parents=True, exist_ok=True)
+        return found
+
+    return Task(run, lambda _: [{"values": np.zeros(1)}], lambda found: {"found": found})
 
 
 def allocates(run_bytes, _):

@@ -1,6 +1,5 @@
 """The benchmark's harness: what may get a time, and what the record and the page then say."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -8,16 +7,15 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import bench_rows
-from bench import memory, report, trees
+from bench import memory, record, report, trees
 from bench.inputs import Workload
 from bench.model import Job, Row
-from bench.runner import Schedule, run_job
+from bench.runner import HIGHEST, Schedule, run_job
 from bench.targets import evaluate_all
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,9 +25,15 @@ ROOT = Path(__file__).resolve().parents[2]
 def run(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
 
-    def run_rows(set_ups, runs=1, **options):
-        job = Job([], {}, [Row(name, set_up, 1) for name, set_up in set_ups.items()], **options)
-        result = run_job(job, Schedule(tmp_path, runs, runs), lambda _: True)
+    def run_rows(set_ups, rounds=1, **options):
+        job = Job(
+            [],
+            {},
+            [Row(name, set_up, 1) for name, set_up in set_ups.items()],
+            turn_seconds=0,
+            **options,
+        )
+        result = run_job(job, Schedule(tmp_path, rounds), lambda _: True)
         return {row["name"]: row for row in result["rows"]}
 
     return run_rows
@@ -45,20 +49,20 @@ def statuses(rows):
         if row["status"] == "ok":
             assert 0 < figures[0] <= figures[1] <= figures[2]
         else:
-            assert (figures, row["runs"], row["peak_resident_bytes"]) == ([None] * 3, [], None)
+            assert (figures, row["rounds"], row["peak_resident_bytes"]) == ([None] * 3, [], None)
     return {name: row["status"] for name, row in rows.items()}
 
 
-def test_only_equal_output_gets_a_time(run, tmp_path):
+def test_only_equal_output_gets_a_time(run):
     set_ups = {
         "right": gives([1, 2, 3]),
         "value": gives([1, 2, 4]),
         "dtype": gives(np.array([1.0, 2, 3]).view("i8"), "i8"),
-        "later": partial(bench_rows.gives_then_errs, tmp_path / "marker"),
+        "later": bench_rows.gives_then_errs,
         "crash": bench_rows.crashes,
         "device": bench_rows.lacks_device,
     }
-    rows = run(set_ups, runs=2, references=["device", "right"])
+    rows = run(set_ups, rounds=2, references=["device", "right"])
     assert statuses(rows) == {
         "right": "ok",
         "value": "differs",
@@ -68,7 +72,22 @@ def test_only_equal_output_gets_a_time(run, tmp_path):
         "device": "unavailable",
     }
     assert "ZeroDivisionError" in rows["crash"]["reason"]
-    assert len({entry["pid"] for entry in rows["right"]["runs"]} - {os.getpid()}) == 2
+    assert len({entry["pid"] for entry in rows["right"]["rounds"]} - {os.getpid()}) == 1
+
+
+def test_rows_take_turns_after_their_first_calls_and_find_no_cached_table(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+    log = tmp_path / "log"
+    rows = [
+        Row(name, partial(bench_rows.logs_calls, log, name), 1, saved_state=state)
+        for name, state in {"a": None, "b": "the block table"}.items()
+    ]
+    job = Job([], {}, rows, ["a"], turn_calls=2, turn_seconds=0)
+    result = run_job(job, Schedule(tmp_path, 3), lambda _: True)
+    assert log.read_text() == "ab" + "aabb" * 3
+    assert [call["found"] for call in result["first_calls"]] == [False, False]
+    found = [[entry["found"] for entry in row["rounds"]] for row in result["rows"]]
+    assert found == [[False] * 3, [True] * 3]
 
 
 def test_tolerance(run):
@@ -91,16 +110,38 @@ def test_peak_memory_is_measured_apart_from_the_payload(run):
     assert row["peak_resident_bytes"] > 100 << 20
 
 
-def test_a_target_counts_the_fastest_peer_that_has_a_time():
-    times = {"evflux": 1.0, "slow": 4.0, "fast": 1.4, "wrong": None}
-    rows = [{"name": name, "p50_seconds": seconds} for name, seconds in times.items()]
+def timed(name, *seconds):
+    return {
+        "name": name,
+        "p50_seconds": float(np.median(seconds)) if seconds else None,
+        "best_seconds": min(seconds, default=None),
+        "rounds": [{"seconds": value} for value in seconds],
+        **dict.fromkeys(HIGHEST),
+    }
+
+
+def test_a_target_counts_the_lowest_round_against_the_fastest_peer():
+    rows = [
+        timed("evflux", 1, 2, 1),
+        timed("slow", 9, 9, 9),
+        timed("fast", 3, 2.8, 4),
+        timed("wrong"),
+    ]
     whole, streamed = evaluate_all(
         {"decode/evt3": {"rows": rows}, "decode/stream-a": {"rows": rows}}
     )
-    assert (whole["against"], whole["measured"]) == ("fast", pytest.approx(1.4))
     assert (whole["met"], streamed["met"]) == (False, True)
+    cells = ["fast, 3 s", "**1.4×** to 4× (rounds: 3)", "≥ 1.5×, **missed**"]
+    assert report.target_cells(whole)[1:] == cells
     (alone,) = evaluate_all({"decode/evt3": {"rows": [rows[0], rows[3]]}})
-    assert (alone["measured"], alone["met"]) == (None, None)
+    assert (report.target_cells(alone)[2], alone["met"]) == ("not measured", None)
+
+
+def test_rvt_s_target_is_for_the_best_calls_and_is_not_reached_by_rounding():
+    rows = [timed("evflux-1", 1, 2, 2, 2, 2), timed("rvt", 12, 10.999, 12, 12, 12)]
+    target = evaluate_all({"rvt/busy": {"rows": rows}})[0]
+    cells = ["**5.49×** to 12×; best calls 10.9×", "≥ 11×, **missed**"]
+    assert report.target_cells(target)[2:] == cells
 
 
 @pytest.mark.parametrize("dataset", ["gen1", "gen4"])
@@ -122,20 +163,30 @@ def test_numpy_reference_equals_rvt(test_data, dataset, monkeypatch):
 def test_from_generated_data_to_the_page(program, tmp_path):
     command = [sys.executable, "-m", "bench", "run", "--quick", "--n-events=20000"]
     command += ["--program", program, "--out", tmp_path, "--rows", "evflux", "evflux-1", "h5py"]
-    subprocess.run([*command, "--jobs", "rvt/quiet", "decode/gzip"], cwd=ROOT, check=True)
-    (path,) = tmp_path.glob("*.json")
-    record = json.loads(path.read_text())
-    measured = [target["label"] for target in record["targets"] if target["measured"]]
-    assert measured == ["gzip HDF5, whole file"]
+    subprocess.run([*command, "--jobs", "rvt/quiet"], cwd=ROOT, check=True)
+    subprocess.run(
+        [*command, "--resume", "--jobs", "rvt/quiet", "decode/gzip"], cwd=ROOT, check=True
+    )
+    merged = record.load(tmp_path / "quick.json")
+    assert [job["run"] for job in merged["jobs"].values()] == list(merged["runs"])
+    rows = report.rows_table(merged)
+    assert "| rvt/quiet | evflux-1 | 1 |" in rows
+    assert "| rvt/quiet | evflux-1, first call | 1 |" in rows
+    assert "| rvt/quiet | rvt (unavailable: no checkout" in rows
 
     page = Path(shutil.copy(ROOT / "docs" / "performance.md", tmp_path))
-    report.update_page(page, [record])
+    report.update_page(page, merged)
     text = page.read_text()
-    assert "| rvt/quiet | evflux-1 | 1 | 1 |" in text
-    assert "| rvt | rvt/quiet | unavailable: no checkout" in text
-    assert len(ElementTree.parse(page.with_suffix(".svg")).findall("{*}circle")) == 1
-    report.update_page(page, [record])
+    assert "| RVT `quiet` |  | not measured | ≥ 30× |" in text
+    assert "| Reading gzip HDF5, two threads | h5py, " in text
+    assert str(tmp_path) not in page.with_suffix(".json").read_text()
+    report.update_page(page, record.load(page.with_suffix(".json")))
     assert page.read_text() == text
+
+
+def test_the_page_shows_its_record():
+    page = ROOT / "docs" / "performance.md"
+    assert report.results(record.load(page.with_suffix(".json"))) in page.read_text()
 
 
 def test_device_memory_comes_from_the_card_s_samples(tmp_path, monkeypatch):
