@@ -68,7 +68,8 @@ class Worker:
 
     def last_words(self) -> str:
         status, errors = self.process.wait(), (self.folder / "errors").read_text(errors="replace")
-        return f"exit status {status}: " + errors.strip().rpartition("\n")[2]
+        unindented = [line for line in errors.splitlines() if line[:1].strip()]
+        return f"exit status {status}: {unindented[-1] if unindented else 'no message'}"
 
     def close(self) -> None:
         self.process.communicate()

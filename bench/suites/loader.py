@@ -191,6 +191,7 @@ class Splits(NamedTuple):
 
 def splits_of(inputs: Inputs, copies: int = 1) -> Splits:
     """Of `busy`, or of many links to it, each of which is opened as a sequence of its own."""
+    copies = max(copies, BATCH_SIZE) if inputs.scale < 1 else copies  # Enough for one batch.
     workload, (theirs, writer) = inputs.workload("busy"), reference_tree(inputs, "busy")
     sequence, ours = workload.sequences[0], evflux_tree(inputs, "busy")
     recordings = {"evt3": inputs.converted(workload.events(), "evt3", workload.sensor)}

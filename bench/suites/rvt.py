@@ -122,8 +122,10 @@ def load_script(script: Path) -> tuple[dict[str, Any], Callable[[], None]]:
     """Run the script's imports and definitions now. Return its names, and its main block."""
     *definitions, main_block = ast.parse(script.read_text()).body
     names = vars(sys.modules["__main__"]).copy()
-    exec(compile(ast.Module(definitions, []), script, "exec"), names)
-    return names, partial(exec, compile(ast.Module([main_block], []), script, "exec"), names)
+    # This file's postponed annotations would break the script's dataclasses.
+    build = partial(compile, filename=script, mode="exec", dont_inherit=True)
+    exec(build(ast.Module(definitions, [])), names)
+    return names, partial(exec, build(ast.Module([main_block], [])), names)
 
 
 def count_on_cuda(names: dict[str, Any], downsampled: bool) -> None:
