@@ -133,6 +133,7 @@ def test_rvts_yaml_files_are_kept(cli, tmp_path):
     assert read_all(tmp_path / "bare")[-1, :, 1, 1].tolist() == [0, 0, 7, 0]
 
 
+@pytest.mark.peers
 def test_the_polars_back_end_writes_and_fills_such_a_tree(root):
     options = {"dataset": "gen1", "backend": "polars"}
     for no_tensors in (True, False):
@@ -160,6 +161,7 @@ def test_a_later_run_fills_the_tensors_in(cli, root):
     assert open_tensors(tensor_file(tree))["data"].recording == str(source / "train/a_td.h5")
 
 
+@pytest.mark.posix
 def test_the_folders_may_move(cli, root, tmp_path):
     windows = expected(root / "bare")
     moved = shutil.copytree(root, tmp_path / "a/b", copy_function=shutil.copyfile)
@@ -235,7 +237,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("workers", ["pool", "torch"])
+@pytest.mark.parametrize("workers", ["pool", pytest.param("torch", marks=pytest.mark.peers)])
 @pytest.mark.parametrize("method", [pytest.param("fork", marks=pytest.mark.posix), "spawn"])
 def test_the_hook_serves_workers(root, method, workers):
     if workers == "torch":
