@@ -39,7 +39,8 @@ def threads():
 @pytest.mark.parametrize(
     ("harm", "error"),
     [
-        (os.remove, evflux.MissingFileError),
+        # Windows may keep the name of a removed file while it is open.
+        pytest.param(os.remove, evflux.MissingFileError, marks=pytest.mark.posix),
         (lambda path: os.truncate(path, 1000), evflux.CorruptFileError),
         (lambda path: path.write_bytes(bytes(path.stat().st_size)), evflux.CorruptFileError),
     ],
