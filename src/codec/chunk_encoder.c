@@ -14,18 +14,17 @@
 enum {
     /* Short of zstd's 128 KiB by enough that a block which does not shrink still fits in it. */
     BLOCK_CELLS = 127 << 10,
-    /* Shorter runs of zeros cost less as literals, at one bit each. */
-    SHORTEST_RUN = 8,
     /* Blocks share entropy tables until a group holds this much. */
     GROUP_BLOCKS = 64,
     GROUP_LITERALS = 1 << 16,
+    MAX_RUNS = BLOCK_CELLS / EVF_SHORTEST_RUN + 2, /* Of one block. */
     MAX_LITERALS = GROUP_LITERALS + BLOCK_CELLS + 1,
-    MAX_SEQUENCES = GROUP_LITERALS + BLOCK_CELLS / SHORTEST_RUN + 2,
+    MAX_SEQUENCES = GROUP_LITERALS + MAX_RUNS,
     /* Of a window that is too large for one. Blosc's reader allocates three times this. */
     LARGE_PART_CELLS = 1 << 26
 };
 
-_Static_assert(BLOCK_CELLS / SHORTEST_RUN < EVF_MOST_SEQUENCES, "a block has too many sequences");
+_Static_assert((int)MAX_RUNS < (int)EVF_MOST_SEQUENCES, "a block has too many sequences");
 
 typedef struct {
     uint32_t cells;
@@ -39,19 +38,17 @@ struct evf_chunk_encoder {
     uint32_t part_start;  /* The cell at which the open part starts, */
     size_t part_offset;   /* and its place in the chunk. */
     uint32_t block_start; /* The cell at which the open block starts. */
-    uint32_t position;    /* The first cell that has no token yet. */
 
-    /* The group of blocks that is not written yet. */
+    /* The group of blocks that is not written yet. The runs are those of its open block. */
+    evf_tokens tokens;
     block blocks[GROUP_BLOCKS];
     size_t block_count;
-    size_t literal_count;
     size_t sequence_count;
-    size_t matched_literals; /* Those before the last sequence's match, or in closed blocks. */
-    size_t closed_literals;
-    size_t closed_sequences;
     uint32_t value_counts[EVF_HUFFMAN_SYMBOLS];
-    uint8_t literals[MAX_LITERALS]; /* Kept at 0 beyond literal_count. */
-    evf_sequence sequences[MAX_SEQUENCES];
+    uint32_t run_places[1 + MAX_RUNS + EVF_TOKEN_SLACK]; /* First the literals of closed blocks. */
+    uint32_t run_matches[MAX_RUNS + EVF_TOKEN_SLACK];
+    uint8_t literals[MAX_LITERALS + EVF_TOKEN_SLACK];
+    evf_sequence sequences[MAX_SEQUENCES + EVF_TOKEN_SLACK];
 
     uint8_t *chunk;
     size_t chunk_size;
@@ -68,7 +65,7 @@ static void open_part(evf_chunk_encoder *self) {
 }
 
 static void open_chunk(evf_chunk_encoder *self) {
-    self->position = self->block_start = self->part_start = 0;
+    self->tokens.position = self->block_start = self->part_start = 0;
     self->chunk_size =
         sizeof(blosc_header) + evf_divide_up(self->size, self->part_size) * PART_OFFSET_BYTES;
     open_part(self);
@@ -81,12 +78,16 @@ evf_status evf_chunk_encoder_create_in_parts(uint32_t size, uint32_t part_size,
         return evf_fail(err, EVF_UNSUPPORTED,
                         "a window of %" PRIu32 " bytes cannot be stored; the limit is %d", size,
                         EVF_MAX_ENCODED_WINDOW);
-    *encoder = calloc(1, sizeof **encoder);
-    if (!*encoder)
+    evf_chunk_encoder *self = *encoder = calloc(1, sizeof *self);
+    if (!self)
         return evf_fail_memory(err);
-    (*encoder)->size = size;
-    (*encoder)->part_size = EVF_MIN(part_size, size);
-    open_chunk(*encoder);
+    self->size = size;
+    self->part_size = EVF_MIN(part_size, size);
+    self->tokens = (evf_tokens){.literals = self->literals,
+                                .run_places = self->run_places + 1,
+                                .run_matches = self->run_matches,
+                                .value_counts = self->value_counts};
+    open_chunk(self);
     return EVF_OK;
 }
 
@@ -101,44 +102,17 @@ void evf_chunk_encoder_destroy(evf_chunk_encoder *encoder) {
     free(encoder);
 }
 
-/* For each cell: the zeros before it, as literals or as one literal and a match; then its value. */
-static void tokenize(evf_chunk_encoder *restrict self, const uint32_t *restrict indices,
-                     const uint8_t *restrict values, size_t count) {
-    uint32_t position = self->position;
-    size_t literals = self->literal_count;
-    size_t matched = self->matched_literals;
-    size_t sequences = self->sequence_count;
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t zeros = indices[i] - position;
-        /* All ones for a run: a branch here would be mispredicted for one cell in three. */
-        const size_t is_run = -(size_t)(zeros >= SHORTEST_RUN);
-        literals += zeros - ((zeros - 1) & is_run);
-        const size_t unmatched = literals - matched;
-        self->sequences[sequences] =
-            (evf_sequence){(uint32_t)unmatched, zeros - 1 - EVF_SHORTEST_MATCH};
-        sequences -= is_run;
-        matched += unmatched & is_run;
-        self->literals[literals++] = values[i];
-        self->value_counts[values[i]]++;
-        position = indices[i] + 1;
-    }
-    self->position = position;
-    self->literal_count = literals;
-    self->matched_literals = matched;
-    self->sequence_count = sequences;
-}
-
 static void build_tables(evf_chunk_encoder *self, evf_block_tables *tables) {
     size_t values = 0;
     for (size_t value = 1; value < EVF_HUFFMAN_SYMBOLS; value++)
         values += self->value_counts[value];
-    self->value_counts[0] = (uint32_t)(self->literal_count - values) + 1;
+    self->value_counts[0] = (uint32_t)(self->tokens.literal_count - values) + 1;
     evf_block_tables_build(tables, self->value_counts, self->sequences, self->sequence_count);
 }
 
 static evf_status write_group(evf_chunk_encoder *self, evf_error *err) {
     evf_block_tables tables;
-    if (self->literal_count > 0)
+    if (self->tokens.literal_count > 0)
         build_tables(self, &tables);
     const uint8_t *literals = self->literals;
     const evf_sequence *sequences = self->sequences;
@@ -163,10 +137,10 @@ static evf_status write_group(evf_chunk_encoder *self, evf_error *err) {
         literals += b.literal_count;
         sequences += b.sequence_count;
     }
-    memset(self->literals, 0, self->literal_count);
+    memset(self->literals, 0, self->tokens.literal_count);
     memset(self->value_counts, 0, sizeof self->value_counts);
-    self->block_count = self->literal_count = self->sequence_count = 0;
-    self->matched_literals = self->closed_literals = self->closed_sequences = 0;
+    self->block_count = self->sequence_count = 0;
+    self->tokens.literal_count = self->run_places[0] = 0;
     return EVF_OK;
 }
 
@@ -210,21 +184,34 @@ static uint32_t block_end(const evf_chunk_encoder *self) {
 
 static evf_status close_block(evf_chunk_encoder *self, evf_error *err) {
     const uint32_t end = block_end(self);
-    if (self->position > self->block_start) {
+    if (self->tokens.position > self->block_start) {
         /* The last zeros, as those before a cell of 0 that is then taken back. */
-        tokenize(self, &end, &(uint8_t){0}, 1);
-        self->literal_count--;
+        evf_tokenize_scalar(&self->tokens, &end, &(uint8_t){0}, 1);
+        self->tokens.literal_count--;
     }
-    self->blocks[self->block_count++] =
-        (block){end - self->block_start, (uint32_t)(self->literal_count - self->closed_literals),
-                (uint32_t)(self->sequence_count - self->closed_sequences)};
-    self->matched_literals = self->closed_literals = self->literal_count;
-    self->closed_sequences = self->sequence_count;
-    self->position = self->block_start = end;
-    const bool full = self->block_count == GROUP_BLOCKS || self->literal_count >= GROUP_LITERALS;
+    evf_tokens *tokens = &self->tokens;
+    EVF_KERNEL(evf_code_runs)
+    (self->run_places, self->run_matches, tokens->run_count,
+     self->sequences + self->sequence_count);
+    self->blocks[self->block_count++] = (block){
+        end - self->block_start, tokens->literal_count - self->run_places[0], tokens->run_count};
+    self->sequence_count += tokens->run_count;
+    self->run_places[0] = tokens->literal_count;
+    tokens->run_count = 0;
+    self->tokens.position = self->block_start = end;
+    const bool full =
+        self->block_count == GROUP_BLOCKS || self->tokens.literal_count >= GROUP_LITERALS;
     if (full || end == part_end(self))
         EVF_TRY(write_group(self, err));
     return end == part_end(self) ? close_part(self, err) : EVF_OK;
+}
+
+/* Of `count` ascending indices, at least one. */
+static size_t count_before(const uint32_t *indices, size_t count, uint32_t end) {
+    size_t low = 0;
+    for (; count > 1; count -= count / 2)
+        low += indices[low + count / 2] < end ? count / 2 : 0;
+    return low + (indices[low] < end);
 }
 
 evf_status evf_chunk_encoder_add(void *encoder, const uint32_t *indices, const uint8_t *values,
@@ -234,10 +221,8 @@ evf_status evf_chunk_encoder_add(void *encoder, const uint32_t *indices, const u
         return evf_fail(err, EVF_BACKEND, "the back end returned a cell outside the window");
     while (count > 0) {
         const uint32_t end = block_end(self);
-        size_t inside = count;
-        while (inside > 0 && indices[inside - 1] >= end)
-            inside--;
-        tokenize(self, indices, values, inside);
+        const size_t inside = count_before(indices, count, end);
+        EVF_KERNEL(evf_tokenize)(&self->tokens, indices, values, inside);
         indices += inside;
         values += inside;
         count -= inside;

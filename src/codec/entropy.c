@@ -77,6 +77,7 @@ void evf_fse_build(evf_fse_table *table, const uint32_t *counts, unsigned log) {
 
     uint8_t spread[1 << EVF_FSE_MAX_LOG] = {0};
     uint32_t starts[EVF_FSE_SYMBOLS];
+    uint16_t *states = table->states + (1 << EVF_FSE_MAX_LOG);
     const uint32_t step = size / 2 + size / 8 + 3; /* The decoder's own, from section 4.1.1. */
     for (uint32_t s = 0, start = 0, place = 0; s < EVF_FSE_SYMBOLS; start += shares[s++]) {
         starts[s] = start;
@@ -84,10 +85,10 @@ void evf_fse_build(evf_fse_table *table, const uint32_t *counts, unsigned log) {
             spread[place] = (uint8_t)s;
         const uint32_t most_bits = shares[s] > 1 ? log - evf_floor_log2(shares[s] - 1) : log;
         table->symbols[s].bits_bias = (most_bits << EVF_FSE_BIAS_SHIFT) - (shares[s] << most_bits);
-        table->symbols[s].next_bias = (int32_t)start - (int32_t)shares[s];
+        table->symbols[s].next = states + start - shares[s];
     }
     for (uint32_t place = 0; place < size; place++)
-        table->next[starts[spread[place]]++] = (uint16_t)(size + place);
+        states[starts[spread[place]]++] = (uint16_t)(size + place);
 }
 
 /* Huffman's construction. Quadratic, as windows hold a dozen values. Returns the longest length. */

@@ -51,13 +51,14 @@ enum {
     EVF_FSE_BIAS_SHIFT = 16
 };
 
+/* Points into itself, so it cannot be copied. */
 typedef struct {
     unsigned log;
     struct {
-        uint32_t bits_bias; /* (state + bits_bias) >> EVF_FSE_BIAS_SHIFT bits are written. */
-        int32_t next_bias;
+        uint32_t bits_bias;   /* (state + bits_bias) >> EVF_FSE_BIAS_SHIFT bits are written. */
+        const uint16_t *next; /* The new state, by the bits that remain of the old. */
     } symbols[EVF_FSE_SYMBOLS];
-    uint16_t next[1 << EVF_FSE_MAX_LOG];
+    uint16_t states[2 << EVF_FSE_MAX_LOG]; /* The upper half; the lower is there to point into. */
     uint8_t description[EVF_TABLE_BYTES];
     size_t description_size;
 } evf_fse_table;
@@ -70,14 +71,14 @@ static inline uint32_t evf_fse_start(const evf_fse_table *table, unsigned symbol
     const uint32_t bias = table->symbols[symbol].bits_bias;
     const uint32_t bits = (bias + (1U << (EVF_FSE_BIAS_SHIFT - 1))) >> EVF_FSE_BIAS_SHIFT;
     const uint32_t state = (bits << EVF_FSE_BIAS_SHIFT) - bias;
-    return table->next[(int32_t)(state >> bits) + table->symbols[symbol].next_bias];
+    return table->symbols[symbol].next[state >> bits];
 }
 
 static inline uint32_t evf_fse_put(evf_bit_writer *writer, const evf_fse_table *table,
                                    uint32_t state, unsigned symbol) {
     const uint32_t bits = (state + table->symbols[symbol].bits_bias) >> EVF_FSE_BIAS_SHIFT;
     evf_put_low_bits(writer, state, bits);
-    return table->next[(int32_t)(state >> bits) + table->symbols[symbol].next_bias];
+    return table->symbols[symbol].next[state >> bits];
 }
 
 enum {

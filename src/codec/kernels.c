@@ -1,3 +1,4 @@
+#include "codec/block_kernels.h"
 #include "codec/shuffle.h"
 #include "core/kernel_table.h"
 

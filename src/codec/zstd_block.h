@@ -2,19 +2,12 @@
 #ifndef EVF_CODEC_ZSTD_BLOCK_H
 #define EVF_CODEC_ZSTD_BLOCK_H
 
-#include "codec/entropy.h"
+#include "codec/block_kernels.h"
 
 enum {
-    EVF_SHORTEST_MATCH = 3, /* RFC 8878, section 3.1.1.3.2.1.1. */
     /* Of one block: as many as a two-byte Number_of_Sequences holds (section 3.1.1.3.2.1). */
     EVF_MOST_SEQUENCES = 0x7EFF
 };
-
-/* At least one literal, then a match. */
-typedef struct {
-    uint32_t literals;
-    uint32_t match; /* Its length less EVF_SHORTEST_MATCH. */
-} evf_sequence;
 
 /* Shared by a group of blocks: the first that uses a table carries it. */
 typedef struct {

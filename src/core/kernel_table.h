@@ -9,9 +9,14 @@
 /* clang-format off */
 /*      kernel                 AVX2    AVX-512  NEON */
 #define EVF_CORE_KERNELS(ROW) \
+    ROW(evf_take_lines,        avx2,   avx512,  scalar) \
     ROW(evf_list_nonzero,      avx2,   avx512,  scalar)
 
 #define EVF_CODEC_KERNELS(ROW) \
+    ROW(evf_tokenize,          avx2,   avx512,  scalar) \
+    ROW(evf_code_runs,         avx2,   avx512,  scalar) \
+    ROW(evf_write_literals,    avx2,   avx512,  scalar) \
+    ROW(evf_write_sequences,   avx2,   avx2,    scalar) \
     ROW(evf_join_bytes,        avx2,   avx2,    scalar) \
     ROW(evf_join_bits,         avx2,   avx2,    scalar)
 

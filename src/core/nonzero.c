@@ -16,3 +16,14 @@ size_t evf_list_nonzero_scalar(const uint8_t *cells, size_t count, uint32_t base
     }
     return found;
 }
+
+size_t evf_take_lines_scalar(uint8_t *cells, const uint32_t *lines, size_t count, uint32_t base,
+                             uint32_t *indices, uint8_t *values) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t first = lines[i] * EVF_LINE_CELLS;
+        found +=
+            evf_list_nonzero_scalar(cells + first, EVF_LINE_CELLS, base + first, indices + found);
+    }
+    return evf_take_listed(cells, indices, found, base, values);
+}

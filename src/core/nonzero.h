@@ -5,13 +5,31 @@
 #include "core/cpu.h"
 #include "evflux/core.h"
 
-/* The kernels may write this many indices past the ones that they report. */
 enum {
-    EVF_NONZERO_SLACK = 64
+    /* The kernels may write this many items past the ones that they report. */
+    EVF_NONZERO_SLACK = 64,
+    EVF_LINE_CELLS = 64
 };
 
 /* Lists `base` + i for each cell i that is not 0, and returns their number. */
 EVF_DECLARE_KERNEL(size_t, evf_list_nonzero,
                    (const uint8_t *cells, size_t count, uint32_t base, uint32_t *indices));
+
+/* The same within `count` lines, which are given by number. Also moves those cells to `values`, and
+ * leaves zeros. */
+EVF_DECLARE_KERNEL(size_t, evf_take_lines,
+                   (uint8_t * cells, const uint32_t *lines, size_t count, uint32_t base,
+                    uint32_t *indices, uint8_t *values));
+
+/* The second half of that, for twins that first list the cells. */
+static inline size_t evf_take_listed(uint8_t *cells, const uint32_t *indices, size_t count,
+                                     uint32_t base, uint8_t *values) {
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *cell = cells + (indices[i] - base);
+        values[i] = *cell;
+        *cell = 0;
+    }
+    return count;
+}
 
 #endif

@@ -2,7 +2,8 @@
  *
  * A window is larger than a core's cache and nearly empty, so hits are not counted as they come.
  * They wait in a list for each piece of the tensor, and each piece is counted and delivered in the
- * first-level cache. Only pieces whose list fills up are kept as cells.
+ * first-level cache, where only the lines that were hit are searched. Only pieces whose list fills
+ * up are kept as cells.
  *
  * A cell is one byte, the sum modulo 256, which is all that wrapping needs. The other overflow
  * rules keep the rare carries in a second array. */
@@ -15,7 +16,8 @@
 #include "counter/counter.h"
 
 enum {
-    PIECE = 1 << 15,      /* Cells. A waiting hit has its place in the piece, and then its sign. */
+    PIECE = 1 << 15, /* Cells. A waiting hit has its place in the piece, and then its sign. */
+    PIECE_LINES = PIECE / EVF_LINE_CELLS,
     LIST = (1 << 13) + 32 /* Hits. Lists a power of two apart would share cache sets. */
 };
 
@@ -35,7 +37,9 @@ typedef struct {
     int32_t *carries; /* In units of 256; NULL until the first. */
     int64_t *sums;    /* Mixed density: one plane of running sums, with `carries`. */
     _Alignas(EVF_OS_ALIGNMENT) uint8_t scratch[PIECE]; /* Zeros between pieces. */
-    uint8_t values[PIECE];
+    uint8_t marks[PIECE_LINES]; /* The lines that were hit since this was cleared. */
+    uint8_t values[PIECE + EVF_NONZERO_SLACK];
+    uint32_t lines[PIECE_LINES + EVF_NONZERO_SLACK];
     uint32_t indices[PIECE + EVF_NONZERO_SLACK];
 } cpu_counter;
 
@@ -71,9 +75,12 @@ static evf_status count_list(cpu_counter *self, size_t piece, uint8_t *cells, ev
     const uint16_t *end = hit + self->pieces[piece].waiting;
     self->pieces[piece].waiting = 0;
     if (self->spec.kind == EVF_STACKED_HISTOGRAM) {
-        for (; hit < end; hit++)
-            if (__builtin_expect(++cells[*hit] == 0, 0))
-                EVF_TRY(carry(self, piece, *hit, 1, err));
+        for (; hit < end; hit++) {
+            const size_t place = *hit;
+            self->marks[place / EVF_LINE_CELLS] = true;
+            if (__builtin_expect(++cells[place] == 0, 0))
+                EVF_TRY(carry(self, piece, place, 1, err));
+        }
         return EVF_OK;
     }
     for (; hit < end; hit++) {
@@ -92,19 +99,26 @@ static evf_status keep_as_cells(cpu_counter *self, size_t piece, evf_error *err)
     return count_list(self, piece, self->cells + piece * PIECE, err);
 }
 
-static evf_status add(evf_counter *counter, const uint32_t *hits, size_t count, evf_error *err) {
-    cpu_counter *self = (cpu_counter *)counter;
+static inline evf_status add_to_lists(cpu_counter *self, const uint32_t *hits, size_t count,
+                                      uint32_t sign_bit, evf_error *err) {
     piece_state *pieces = self->pieces;
     uint16_t *lists = self->lists;
     for (size_t i = 0; i < count; i++) {
         const uint32_t hit = hits[i];
-        const size_t piece = (hit & ~EVF_HIT_NEGATIVE) / PIECE;
+        const size_t piece = (hit & ~sign_bit) / PIECE;
         const uint32_t waiting = pieces[piece].waiting++;
-        lists[piece * LIST + waiting] = (uint16_t)(hit % PIECE | (hit >> 16 & PIECE));
+        lists[piece * LIST + waiting] = (uint16_t)(hit % PIECE | (hit & sign_bit) >> 16);
         if (__builtin_expect(waiting + 1 == LIST, 0))
             EVF_TRY(keep_as_cells(self, piece, err));
     }
     return EVF_OK;
+}
+
+static evf_status add(evf_counter *counter, const uint32_t *hits, size_t count, evf_error *err) {
+    cpu_counter *self = (cpu_counter *)counter;
+    return self->spec.kind == EVF_STACKED_HISTOGRAM
+               ? add_to_lists(self, hits, count, 0, err)
+               : add_to_lists(self, hits, count, EVF_HIT_NEGATIVE, err);
 }
 
 static uint8_t clip(const evf_counter_spec *spec, int64_t sum) {
@@ -218,14 +232,12 @@ static evf_status take_cells(evf_counter *counter, evf_cell_sink sink, void *use
     for (size_t piece = 0; piece < piece_count(self); piece++) {
         if (self->pieces[piece].waiting == 0 && !self->pieces[piece].has_cells)
             continue;
+        memset(self->marks, self->pieces[piece].has_cells, PIECE_LINES);
         EVF_TRY(take_piece(self, piece, self->scratch, err));
-        const size_t count = EVF_KERNEL(evf_list_nonzero)(self->scratch, piece_size(self, piece),
-                                                          (uint32_t)(piece * PIECE), self->indices);
-        for (size_t i = 0; i < count; i++) {
-            const size_t place = self->indices[i] % PIECE;
-            self->values[i] = self->scratch[place];
-            self->scratch[place] = 0;
-        }
+        const size_t lines = EVF_KERNEL(evf_list_nonzero)(self->marks, PIECE_LINES, 0, self->lines);
+        const size_t count =
+            EVF_KERNEL(evf_take_lines)(self->scratch, self->lines, lines, (uint32_t)(piece * PIECE),
+                                       self->indices, self->values);
         clip_values(&self->spec, self->values, count);
         /* A cutoff of 0 leaves nothing. */
         if (count > 0 && self->spec.high > 0)

@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "codec/chunk_format.h"
 #include "codec/shuffle.h"
+#include "codec/zstd_block.h"
 #include "core/kernel_table.h"
 #include "counter/counter.h"
 #include "formats/record_kernels.h"
@@ -105,6 +107,100 @@ static void try_evf_list_nonzero(void) {
     uint32_t *indices = zeros(4 * (count + EVF_NONZERO_SLACK));
     const size_t found = EVF_KERNEL(evf_list_nonzero)(sparse_bytes(count), count, 5, indices);
     note_bytes(indices, 4 * found);
+}
+
+static void try_evf_take_lines(void) {
+    const size_t size = (size_t)40 * EVF_LINE_CELLS;
+    uint32_t lines[40];
+    size_t count = 0;
+    for (uint32_t line = below(45); line < 40; line += 1 + below(3))
+        lines[count++] = line;
+    uint8_t *cells = sparse_bytes(size), *values = zeros(size + EVF_NONZERO_SLACK);
+    uint32_t *indices = zeros(4 * (size + EVF_NONZERO_SLACK));
+    const size_t found = EVF_KERNEL(evf_take_lines)(cells, lines, count, 77, indices, values);
+    note_bytes(indices, 4 * found);
+    note_bytes(values, found);
+    note_bytes(cells, size);
+}
+
+static void try_evf_tokenize(void) {
+    const size_t count = some_count(), room = count + EVF_TOKEN_SLACK;
+    uint32_t *indices = zeros(4 * count), next = 9;
+    for (size_t i = 0; i < count; i++)
+        next = (indices[i] = next + below(1U << below(8))) + 1;
+    evf_tokens tokens = {9,
+                         3,
+                         2,
+                         zeros(8 * room),
+                         zeros(4 * room),
+                         zeros(4 * room),
+                         zeros(4 * (size_t)EVF_HUFFMAN_SYMBOLS)};
+    EVF_KERNEL(evf_tokenize)(&tokens, indices, sparse_bytes(count), count);
+    note(tokens.position);
+    note(tokens.literal_count);
+    note_bytes(tokens.literals, 8 * room);
+    note_bytes(tokens.run_places, 4 * (size_t)tokens.run_count);
+    note_bytes(tokens.run_matches, 4 * (size_t)tokens.run_count);
+    note_bytes(tokens.value_counts, 4 * (size_t)EVF_HUFFMAN_SYMBOLS);
+}
+
+/* As a decoder finds it: each code starts where the extra bits of the one before it end. */
+static uint32_t length_of(const uint8_t *extra_bits, unsigned code, uint32_t extra) {
+    uint32_t length = extra & ((1U << extra_bits[code]) - 1);
+    for (unsigned lower = 0; lower < code; lower++)
+        length += 1U << extra_bits[lower];
+    return length;
+}
+
+static evf_sequence *some_sequences(size_t count) {
+    const size_t room = count + EVF_TOKEN_SLACK;
+    uint32_t *places = zeros(4 * room), *matches = noise(4 * room);
+    for (size_t i = 0; i < count; i++) {
+        places[i + 1] = places[i] + below(1U << below(18));
+        matches[i] = below(1U << below(18));
+    }
+    evf_sequence *sequences = zeros(room * sizeof *sequences);
+    EVF_KERNEL(evf_code_runs)(places, matches, count, sequences);
+    for (size_t i = 0; i < count; i++) {
+        const evf_sequence coded = sequences[i];
+        const unsigned code = evf_literal_code_of(coded), bits = evf_literal_extra_bits[code];
+        assert_int_equal(length_of(evf_literal_extra_bits, code, coded.extra),
+                         places[i + 1] - places[i]);
+        assert_int_equal(
+            length_of(evf_match_extra_bits, evf_match_code_of(coded), coded.extra >> bits),
+            matches[i]);
+        assert_int_equal(coded.codes >> 16, bits + evf_match_extra_bits[evf_match_code_of(coded)]);
+    }
+    return sequences;
+}
+
+static void try_evf_code_runs(void) {
+    const size_t count = some_count();
+    note_bytes(some_sequences(count), count * sizeof(evf_sequence));
+}
+
+static void try_evf_write_literals(void) {
+    const size_t count = some_count();
+    uint8_t *literals = sparse_bytes(count), *out = zeros(evf_block_bound(count, 0));
+    const uint8_t highest = below(2) ? 63 : 255;
+    /* Counts that belie the literals give them long codes. */
+    uint32_t counts[EVF_HUFFMAN_SYMBOLS] = {1, 1};
+    for (size_t i = 0; i < count; i++)
+        counts[literals[i] &= highest] = 1U << below(14);
+    evf_huffman_table table;
+    evf_huffman_build(&table, counts);
+    note_bytes(out, (size_t)(EVF_KERNEL(evf_write_literals)(&table, literals, count, out) - out));
+}
+
+static void try_evf_write_sequences(void) {
+    const size_t count = 1 + some_count();
+    const evf_sequence *sequences = some_sequences(count);
+    evf_block_tables tables;
+    evf_block_tables_build(&tables, (uint32_t[EVF_HUFFMAN_SYMBOLS]){1, 1}, sequences, count);
+    uint8_t *out = zeros(evf_block_bound(0, count));
+    const uint8_t *end = EVF_KERNEL(evf_write_sequences)(
+        &tables.literal_lengths, &tables.match_lengths, sequences, count, out);
+    note_bytes(out, (size_t)(end - out));
 }
 
 static void try_join(evf_join_bytes_kernel *join, size_t count, size_t planes_of_byte) {

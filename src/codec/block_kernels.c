@@ -1,0 +1,2 @@
+#define TWIN(name) name##_scalar
+#include "codec/block_kernels.inc"

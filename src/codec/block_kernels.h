@@ -1,0 +1,81 @@
+/* The chunk encoder's inner loops, in the order in which a cell passes through them. */
+#ifndef EVF_CODEC_BLOCK_KERNELS_H
+#define EVF_CODEC_BLOCK_KERNELS_H
+
+#include "codec/entropy.h"
+#include "core/cpu.h"
+
+enum {
+    EVF_SHORTEST_MATCH = 3, /* RFC 8878, section 3.1.1.3.2.1.1. */
+    /* Shorter runs of zeros cost less as literals, at one bit each. */
+    EVF_SHORTEST_RUN = 8,
+    /* The kernels may read and write this many items past the last literal, run or sequence. */
+    EVF_TOKEN_SLACK = 128,
+    EVF_SEQUENCE_BATCH = 16
+};
+
+/* Cells as literals, and runs of zeros between them. */
+typedef struct {
+    uint32_t position; /* The first cell that has no token yet. */
+    uint32_t literal_count;
+    uint32_t run_count;
+    uint8_t *literals;      /* Kept at 0 beyond their count. */
+    uint32_t *run_places;   /* The number of literals before each run's match. */
+    uint32_t *run_matches;  /* That match's length less EVF_SHORTEST_MATCH. */
+    uint32_t *value_counts; /* Of the cells, by value. */
+} evf_tokens;
+
+/* For each cell: the zeros before it, as literals or as one literal and a match; then its value. */
+EVF_DECLARE_KERNEL(void, evf_tokenize,
+                   (evf_tokens * tokens, const uint32_t *indices, const uint8_t *values,
+                    size_t count));
+
+/* Some literals and then a match, as the length codes of section 3.1.1.3.2.1.1. */
+typedef struct {
+    uint32_t extra; /* The literal length's extra bits, and above them the match length's. */
+    uint32_t codes; /* From the lowest byte: their two codes, and the number of extra bits. */
+} evf_sequence;
+
+static inline uint8_t evf_literal_code_of(evf_sequence sequence) {
+    return (uint8_t)sequence.codes;
+}
+
+static inline uint8_t evf_match_code_of(evf_sequence sequence) {
+    return (uint8_t)(sequence.codes >> 8);
+}
+
+/* Sequence i has the literals from `places[i]` to `places[i + 1]`. Lengths are below 2^17. */
+EVF_DECLARE_KERNEL(void, evf_code_runs,
+                   (const uint32_t *places, const uint32_t *matches, size_t count,
+                    evf_sequence *sequences));
+
+/* These write one whole bit stream, and return the byte after it. There is at least one sequence.
+ */
+EVF_DECLARE_KERNEL(uint8_t *, evf_write_literals,
+                   (const evf_huffman_table *table, const uint8_t *literals, size_t count,
+                    uint8_t *out));
+EVF_DECLARE_KERNEL(uint8_t *, evf_write_sequences,
+                   (const evf_fse_table *literal_lengths, const evf_fse_table *match_lengths,
+                    const evf_sequence *sequences, size_t count, uint8_t *out));
+
+/* Puts literals into a stream, the last first. */
+static inline void evf_put_literals(evf_bit_writer *writer, const evf_huffman_table *table,
+                                    const uint8_t *literals, size_t count) {
+    for (; count % 4 != 0; count--)
+        evf_put_bits(writer, table->codes[literals[count - 1]],
+                     table->lengths[literals[count - 1]]);
+    evf_flush_bits(writer);
+    for (; count > 0; count -= 4) {
+        /* Joining four codes apart from the stream keeps its chain of dependencies short. */
+        uint64_t bits = 0;
+        unsigned length = 0;
+        for (size_t i = count - 4; i < count; i++) {
+            bits = bits << table->lengths[literals[i]] | table->codes[literals[i]];
+            length += table->lengths[literals[i]];
+        }
+        evf_put_bits(writer, bits, length);
+        evf_flush_bits(writer);
+    }
+}
+
+#endif
