@@ -130,6 +130,7 @@ void cli_print_json(const cli_run_result *result) {
     size_t outcomes[OUTCOMES] = {0};
     const evf_rvt_report total = add_up(result, outcomes);
     printf("{\"seconds\": %.6f, \"threads\": %u, ", result->seconds, result->threads);
+    printf("\"shared_lock_seconds\": %.6f, ", evf_shared_lock_seconds());
     for (int outcome = 0; outcome < OUTCOMES; outcome++)
         printf("\"%s\": %zu, ", evf_rvt_outcome_name((evf_rvt_outcome)outcome), outcomes[outcome]);
     print_counts(&total);

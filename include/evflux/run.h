@@ -25,6 +25,10 @@ EVF_API evf_status evf_tensors_run(const evf_config *config, const evf_windows_o
                                    const evf_rvt_observer *observer, const evf_context *context,
                                    evf_rvt_report *reports, evf_error *err);
 
+/* How long this process has held the lock around libhdf5, which all its sequences share. Its share
+ * of the time on one thread bounds what more threads can gain. */
+EVF_API double evf_shared_lock_seconds(void);
+
 EVF_END_DECLS
 
 #endif

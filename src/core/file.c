@@ -44,8 +44,29 @@ void evf_file_close(evf_file *file) {
     *file = (evf_file){.fd = -1};
 }
 
+void evf_file_begin_pass(const evf_file *file) {
+    atomic_fetch_add(&((evf_file *)file)->passes, 1);
+}
+
+void evf_file_end_pass(const evf_file *file) {
+    atomic_fetch_sub(&((evf_file *)file)->passes, 1);
+}
+
+/* A read that holds the start of a step asks for a later step, so a pass asks for each once. */
+static void read_ahead(const evf_file *file, uint64_t offset, size_t size) {
+    enum {
+        STEP = 1 << 20, /* Linux cuts longer requests short. */
+        LEAD = 16 * STEP
+    };
+    const uint64_t end = EVF_MIN(offset + size + LEAD, file->size);
+    for (uint64_t at = (offset + STEP - 1) / STEP * STEP + LEAD; at < end; at += STEP)
+        evf_os_start_reading(file->fd, at, STEP);
+}
+
 evf_status evf_file_read(const evf_file *file, uint64_t offset, void *bytes, size_t size,
                          evf_error *err) {
+    if (file->passes > 0 && offset < file->size)
+        read_ahead(file, offset, size);
     size_t got = 0;
     const int cause = offset < file->size ? evf_os_read_at(file->fd, offset, bytes, size, &got) : 0;
     if (cause)

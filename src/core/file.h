@@ -2,6 +2,8 @@
 #ifndef EVF_CORE_FILE_H
 #define EVF_CORE_FILE_H
 
+#include <stdatomic.h>
+
 #include "core/os/file.h"
 #include "evflux/core.h"
 
@@ -9,6 +11,7 @@ typedef struct {
     int fd;
     uint64_t size;
     char *path;
+    atomic_int passes; /* Those under way. */
     /* Set by evf_file_stand_for. */
     struct {
         bool is_set;
@@ -26,6 +29,12 @@ void evf_file_close(evf_file *file);
 /* Exactly `size` bytes; a file that ends before them is EVF_CORRUPT. */
 evf_status evf_file_read(const evf_file *file, uint64_t offset, void *bytes, size_t size,
                          evf_error *err);
+
+/* While a pass through much of the file is under way, each read asks the system for the bytes some
+ * way after it, so that the disk works while they are decoded. This suits any format, also one
+ * that is read in several places at once. Any thread. */
+void evf_file_begin_pass(const evf_file *file);
+void evf_file_end_pass(const evf_file *file);
 
 /* Appends everything; `path` is for the message. */
 evf_status evf_write_all(int fd, const char *path, const void *bytes, size_t size, evf_error *err);

@@ -17,28 +17,28 @@
     ROW(evf_code_runs,         avx2,   avx512,  scalar) \
     ROW(evf_write_literals,    avx2,   avx512,  scalar) \
     ROW(evf_write_sequences,   avx2,   avx2,    scalar) \
-    ROW(evf_join_bytes,        avx2,   avx2,    scalar) \
+    ROW(evf_join_bytes,        avx2,   avx512,  scalar) \
     ROW(evf_join_bits,         avx2,   avx2,    scalar)
 
 #define EVF_FORMATS_KERNELS(ROW) \
-    ROW(evf_evt2_decode,       avx2,   avx2,    scalar) \
+    ROW(evf_evt2_decode,       avx2,   avx512,  scalar) \
     ROW(evf_evt2_tally,        avx2,   avx2,    scalar) \
-    ROW(evf_evt3_decode,       avx2,   avx2,    scalar) \
+    ROW(evf_evt3_decode,       avx2,   avx512,  scalar) \
     ROW(evf_evt3_tally,        avx2,   avx2,    scalar) \
     ROW(evf_dat2_decode,       avx2,   avx2,    scalar) \
     ROW(evf_dat2_tally,        avx2,   avx2,    scalar) \
     ROW(evf_text_count,        avx2,   avx2,    scalar) \
     ROW(evf_text_parse_plain,  avx2,   avx2,    scalar) \
-    ROW(evf_widen,             avx2,   avx2,    scalar) \
-    ROW(evf_narrow,            avx2,   avx2,    scalar) \
-    ROW(evf_sign_of_bytes,     avx2,   avx2,    scalar)
+    ROW(evf_widen,             avx2,   avx512,  scalar) \
+    ROW(evf_narrow,            avx2,   avx512,  scalar) \
+    ROW(evf_sign_of_bytes,     avx2,   avx512,  scalar)
 
 #define EVF_STAGES_KERNELS(ROW) \
     ROW(evf_pack,              avx2,   avx2,    scalar)
 
 #define EVF_REPRESENT_KERNELS(ROW) \
-    ROW(evf_find_hits,         avx2,   avx2,    scalar) \
-    ROW(evf_find_descent,      avx2,   avx2,    scalar) \
+    ROW(evf_find_hits,         avx2,   avx512,  scalar) \
+    ROW(evf_find_descent,      avx2,   avx512,  scalar) \
     ROW(evf_locate,            avx2,   avx2,    scalar) \
     ROW(evf_in_order,          avx2,   avx2,    scalar) \
     ROW(evf_unpack,            avx2,   avx2,    scalar) \

@@ -11,7 +11,9 @@
 enum {
     /* Neighbouring blocks share compressed chunks and huge pages, so a thread takes several. */
     MAX_BLOCKS_PER_TASK = 16,
-    TASKS_PER_THREAD = 4
+    TASKS_PER_THREAD = 4,
+    /* From this many blocks on, most of what is read ahead will be used. */
+    PASS_BLOCKS = 256
 };
 
 evf_span evf_span_of(const evf_time_range *range) {
@@ -269,9 +271,13 @@ evf_status evf_block_team_run(evf_block_team *team, const evf_context *context, 
     EVF_TRY(evf_block_team_grow(team, EVF_MIN(fixed.threads, count), err));
     if (count == 0)
         return EVF_OK;
+    const evf_source *source = team->source;
+    if (count >= PASS_BLOCKS)
+        evf_file_begin_pass(&source->file);
     const evf_status status =
         evf_parallel_for(&fixed, evf_divide_up(count, run.per_task), run_blocks, &run, err);
-    const evf_source *source = team->source;
+    if (count >= PASS_BLOCKS)
+        evf_file_end_pass(&source->file);
     EVF_TRY(evf_source_check(source, status, err));
     evf_source_tell(source, context);
     return EVF_OK;

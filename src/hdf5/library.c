@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/os/system.h"
 #include "core/os/thread.h"
+#include "evflux/run.h"
 
 static evf_mutex mutex = EVF_MUTEX_INIT;
 
@@ -14,6 +16,8 @@ static struct {
     unsigned plugins;
 } host;
 
+static int64_t entered_ns;
+static _Atomic int64_t held_ns;
 static char cause[256];
 
 static void lock(void) {
@@ -40,6 +44,7 @@ void evf_h5_enter(void) {
     static bool started;
     evf_call_once(&once, guard_forks);
     lock();
+    entered_ns = evf_os_clock_ns();
     if (!started) {
         started = true;
         H5open();
@@ -56,7 +61,12 @@ void evf_h5_leave(void) {
     H5Eclear2(H5E_DEFAULT); /* Or it leaks when this thread ends. */
     if (host.has_printer)
         H5Eset_auto2(H5E_DEFAULT, host.printer, host.printer_data);
+    held_ns += evf_os_clock_ns() - entered_ns;
     unlock();
+}
+
+double evf_shared_lock_seconds(void) {
+    return (double)held_ns / 1e9;
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused) {

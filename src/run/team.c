@@ -175,6 +175,9 @@ static void start_sequence(run *self, evf_worker *worker) {
         status = self->work->open(self->work, sequence, &worker->context, report, &job);
     if (job)
         job->number = index;
+    /* The pass lasts until the job closes its reader. */
+    if (job && job->index && job->index->reader)
+        evf_file_begin_pass(&evf_reader_source(job->index->reader)->file);
     record_outcome(report, status);
     report->stage_seconds[EVF_RVT_PREPARE] = seconds_of(evf_os_clock_ns() - begun);
 

@@ -85,12 +85,14 @@ static bool claim_locating(rvt_job *self, evf_claim *task) {
 static bool claim_windows(rvt_job *self, evf_claim *task, bool eager) {
     const size_t first = self->windows_claimed;
     const size_t most = evf_run_length((size_t)self->grid.count - first, self->threads);
+    /* A lone thread goes on where it stopped, and short runs keep their events in its cache. */
+    const uint64_t enough = self->threads > 1 ? RUN_EVENTS : EVF_BLOCK_EVENTS;
     size_t count = 0;
     bool full = false;
     for (uint64_t events = 0; !full && first + count < self->windows_located;) {
         const evf_window *window = &self->ring[(first + count++) % RING];
         events += window->stop - window->first;
-        full = count == most || events >= RUN_EVENTS;
+        full = count == most || events >= enough;
     }
     if (count == 0 || !(full || eager))
         return false;
