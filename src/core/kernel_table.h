@@ -9,8 +9,8 @@
 /* clang-format off */
 /*      kernel                 AVX2    AVX-512  NEON */
 #define EVF_CORE_KERNELS(ROW) \
-    ROW(evf_take_lines,        avx2,   avx512,  scalar) \
-    ROW(evf_list_nonzero,      avx2,   avx512,  scalar)
+    ROW(evf_take_lines,        avx2,   avx512,  neon) \
+    ROW(evf_list_nonzero,      avx2,   avx512,  neon)
 
 #define EVF_CODEC_KERNELS(ROW) \
     ROW(evf_tokenize,          avx2,   avx512,  scalar) \
@@ -18,14 +18,14 @@
     ROW(evf_write_literals,    avx2,   avx512,  scalar) \
     ROW(evf_write_sequences,   avx2,   avx2,    scalar) \
     ROW(evf_join_bytes,        avx2,   avx512,  scalar) \
-    ROW(evf_join_bits,         avx2,   avx2,    scalar)
+    ROW(evf_join_bits,         avx2,   avx2,    neon)
 
 #define EVF_FORMATS_KERNELS(ROW) \
-    ROW(evf_evt2_decode,       avx2,   avx512,  scalar) \
-    ROW(evf_evt2_tally,        avx2,   avx2,    scalar) \
-    ROW(evf_evt3_decode,       avx2,   avx512,  scalar) \
-    ROW(evf_evt3_tally,        avx2,   avx2,    scalar) \
-    ROW(evf_dat2_decode,       avx2,   avx2,    scalar) \
+    ROW(evf_evt2_decode,       avx2,   avx512,  neon) \
+    ROW(evf_evt2_tally,        avx2,   avx2,    neon) \
+    ROW(evf_evt3_decode,       avx2,   avx512,  neon) \
+    ROW(evf_evt3_tally,        avx2,   avx2,    neon) \
+    ROW(evf_dat2_decode,       avx2,   avx2,    neon) \
     ROW(evf_dat2_tally,        avx2,   avx2,    scalar) \
     ROW(evf_text_count,        avx2,   avx2,    scalar) \
     ROW(evf_text_parse_plain,  avx2,   avx2,    scalar) \
@@ -34,24 +34,24 @@
     ROW(evf_sign_of_bytes,     avx2,   avx512,  scalar)
 
 #define EVF_STAGES_KERNELS(ROW) \
-    ROW(evf_pack,              avx2,   avx2,    scalar)
+    ROW(evf_pack,              avx2,   avx2,    neon)
 
 #define EVF_REPRESENT_KERNELS(ROW) \
-    ROW(evf_find_hits,         avx2,   avx512,  scalar) \
-    ROW(evf_find_descent,      avx2,   avx512,  scalar) \
+    ROW(evf_find_hits,         avx2,   avx512,  neon) \
+    ROW(evf_find_descent,      avx2,   avx512,  neon) \
     ROW(evf_locate,            avx2,   avx2,    scalar) \
     ROW(evf_in_order,          avx2,   avx2,    scalar) \
-    ROW(evf_unpack,            avx2,   avx2,    scalar) \
+    ROW(evf_unpack,            avx2,   avx2,    neon) \
     ROW(evf_add_tent,          avx2,   avx2,    scalar) \
     ROW(evf_add_ramp,          avx2,   avx2,    scalar) \
-    ROW(evf_find_corners,      avx2,   avx2,    scalar) \
-    ROW(evf_add_corners,       avx2,   avx2,    scalar) \
+    ROW(evf_find_corners,      avx2,   avx2,    neon) \
+    ROW(evf_add_corners,       avx2,   avx2,    neon) \
     ROW(evf_shift_bins,        avx2,   avx2,    scalar) \
-    ROW(evf_add_moments,       avx2,   avx2,    scalar) \
-    ROW(evf_standardize,       avx2,   avx2,    scalar)
+    ROW(evf_add_moments,       avx2,   avx2,    neon) \
+    ROW(evf_standardize,       avx2,   avx2,    neon)
 
 #define EVF_LOADER_KERNELS(ROW) \
-    ROW(evf_shuffle_rows,      avx2,   avx2,    scalar)
+    ROW(evf_shuffle_rows,      avx2,   avx2,    neon)
 
 #define EVF_ALL_KERNELS(ROW) \
     EVF_CORE_KERNELS(ROW) \

@@ -47,3 +47,13 @@ size_t evf_list_nonzero_neon(const uint8_t *cells, size_t count, uint32_t base, 
     return (size_t)(out - indices) +
            evf_list_nonzero_scalar(cells + i, count - i, base + (uint32_t)i, out);
 }
+
+size_t evf_take_lines_neon(uint8_t *cells, const uint32_t *lines, size_t count, uint32_t base,
+                           uint32_t *indices, uint8_t *values) {
+    uint32_t *out = indices;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t first = lines[i] * EVF_LINE_CELLS;
+        out = list_bits(out, nonzero_bits(cells + first), base + first);
+    }
+    return evf_take_listed(cells, indices, (size_t)(out - indices), base, values);
+}
