@@ -1,16 +1,19 @@
-/* Searching times that never fall. */
+/* Searching times and positions that never fall. */
 #ifndef EVF_CORE_SEARCH_H
 #define EVF_CORE_SEARCH_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* How many are below `limit`. */
-static inline size_t evf_count_below(const int64_t *t, size_t count, int64_t limit) {
+/* How many records have a key of at most `limit`. The key is a 64-bit integer at `offset` in each;
+ * an unsigned one must be below 2^63. */
+static inline size_t evf_count_records_up_to(const void *records, size_t count, size_t record_size,
+                                             size_t offset, int64_t limit) {
     size_t low = 0;
     while (low < count) {
         const size_t middle = low + (count - low) / 2;
-        if (t[middle] < limit)
+        const void *key = (const char *)records + middle * record_size + offset;
+        if (*(const int64_t *)key <= limit)
             low = middle + 1;
         else
             count = middle;
@@ -18,9 +21,17 @@ static inline size_t evf_count_below(const int64_t *t, size_t count, int64_t lim
     return low;
 }
 
+#define EVF_COUNT_UP_TO(type, records, count, key, limit)                                          \
+    evf_count_records_up_to(records, count, sizeof(type), offsetof(type, key), (int64_t)(limit))
+
 /* How many are at most `limit`. */
 static inline size_t evf_count_up_to(const int64_t *t, size_t count, int64_t limit) {
-    return limit == INT64_MAX ? count : evf_count_below(t, count, limit + 1);
+    return evf_count_records_up_to(t, count, sizeof *t, 0, limit);
+}
+
+/* How many are below `limit`. */
+static inline size_t evf_count_below(const int64_t *t, size_t count, int64_t limit) {
+    return limit == INT64_MIN ? 0 : evf_count_up_to(t, count, limit - 1);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "core/search.h"
 #include "core/util.h"
 #include "formats/blocks.h"
 #include "formats/doubts.h"
@@ -55,15 +56,9 @@ void evf_row_cursor_destroy(evf_row_cursor *cursor) {
 
 /* The last block that starts at or before `event`, which is the one that has it. */
 static const evf_block *block_of(const evf_block_table *table, uint64_t event) {
-    size_t low = 0, high = table->count;
-    while (high - low > 1) {
-        const size_t middle = low + (high - low) / 2;
-        if (table->blocks[middle].first_event <= event)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &table->blocks[low];
+    return &table->blocks[EVF_COUNT_UP_TO(evf_block, table->blocks, table->count, first_event,
+                                          event) -
+                          1];
 }
 
 static evf_status read_times_and_relay(evf_row_cursor *self, const evf_block *block,

@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/parallel.h"
+#include "core/search.h"
 #include "core/util.h"
 #include "formats/blocks.h"
 
@@ -47,14 +48,7 @@ static void insertion_sort(evf_events events, size_t first, size_t end) {
 
 /* The first place in sorted [low, high) whose time is above `limit`. */
 static size_t first_above(const int64_t *t, size_t low, size_t high, int64_t limit) {
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (t[middle] <= limit)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return low + evf_count_up_to(t + low, high - low, limit);
 }
 
 /* Merges the two sorted runs of `width` events from `first`; the second may be shorter. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/search.h"
 #include "core/util.h"
 
 static uint32_t default_width(const evf_scene *scene, uint32_t least) {
@@ -153,15 +154,9 @@ void evf_painter_draw_box(evf_painter *painter, const evf_canvas *canvas, const 
 
 /* The last one at or before `frame`, or NULL. */
 static const evf_label_frame *latest_labels(const evf_scene *scene, uint64_t frame) {
-    size_t low = 0;
-    for (size_t high = scene->labelled_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (scene->labelled[middle].frame <= frame)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &scene->labelled[low - 1] : NULL;
+    const size_t count =
+        EVF_COUNT_UP_TO(evf_label_frame, scene->labelled, scene->labelled_count, frame, frame);
+    return count ? &scene->labelled[count - 1] : NULL;
 }
 
 static void draw_boxes(evf_painter *painter, const evf_canvas *canvas, uint64_t frame,

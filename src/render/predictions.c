@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/search.h"
 #include "core/util.h"
 #include "labels/table.h"
 #include "render/scene.h"
@@ -33,15 +34,7 @@ evf_status evf_scene_load_predictions(evf_scene *scene, const evf_render_options
 }
 
 static size_t count_until(const evf_scene *scene, int64_t t) {
-    size_t low = 0;
-    for (size_t high = scene->prediction_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (scene->predictions[middle].t <= t)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return EVF_COUNT_UP_TO(evf_box, scene->predictions, scene->prediction_count, t, t);
 }
 
 evf_label_frame evf_scene_predictions_at(const evf_scene *scene, uint64_t frame) {

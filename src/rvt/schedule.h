@@ -25,7 +25,7 @@ typedef struct {
 evf_status evf_schedule_create(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
                                const evf_context *context, evf_schedule **schedule,
                                evf_rvt_report *report, evf_error *err);
-/* The same, for a caller who will need the block table's times: one pass then finds all. */
+/* The same, for a caller who will need the block table's times. */
 evf_status evf_schedule_create_timed(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
                                      const evf_context *context, evf_schedule **schedule,
                                      evf_error *err);

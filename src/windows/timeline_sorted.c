@@ -66,15 +66,7 @@ static evf_status count_in_run_below(sorted_timeline *self, const evf_run *run, 
 
 /* The runs that begin by `t`. */
 static size_t runs_begun(const evf_index *index, int64_t t) {
-    size_t low = 0;
-    for (size_t high = index->run_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (index->runs[middle].t_min <= t)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return EVF_COUNT_UP_TO(evf_run, index->runs, index->run_count, t_min, t);
 }
 
 /* The events up to and including `t`. */
