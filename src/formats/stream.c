@@ -305,9 +305,14 @@ evf_status evf_stream_next(evf_stream *stream, const evf_context *context, evf_e
                            size_t room, evf_error *err) {
     const evf_context limited = evf_streaming_context(context);
     batch->count = 0;
+    const evf_file *file = &stream->team.source->file;
+    if (!stream->has_range)
+        evf_file_begin_pass(file);
     /* A failure loses the events in flight, so the stream must not go on past them. */
     if (stream->failure.status == EVF_OK)
         stream->failure.status = fill_batch(stream, &limited, batch, room, &stream->failure);
+    if (!stream->has_range)
+        evf_file_end_pass(file);
     if (stream->failure.status != EVF_OK) {
         batch->count = 0;
         if (err)
