@@ -35,6 +35,9 @@ static const struct {
     [EVF_FORMAT_ROSBAG] = {"rosbag", &evf_bag_source, NULL, true},
     [EVF_FORMAT_MCAP] = {"mcap", &evf_bag_source, NULL, true},
     [EVF_FORMAT_DB3] = {"db3", &evf_bag_source, NULL, true},
+    [EVF_FORMAT_ES] = {"es", &evf_es_source, NULL, true},
+    [EVF_FORMAT_MAT] = {"mat", &evf_mat_source, NULL, false},
+    [EVF_FORMAT_BS2] = {"bs2", &evf_nmnist_source, NULL, true},
 };
 
 typedef struct {
@@ -113,13 +116,12 @@ static const char *foreign_kind(const uint8_t *head, size_t size) {
                  {"\xFF\xD8\xFF", "a JPEG image"},
                  {"%PDF-", "a PDF document"},
                  {"\177ELF", "a program"},
-                 {"\x1F\x8B\x08", "a gzip archive; unpack it first"},
-                 {"\x28\xB5\x2F\xFD", "a Zstandard archive; unpack it first"},
+                 {"\x1F\x8B\x08", "a gzip archive within another; unpack it first"},
+                 {"\x28\xB5\x2F\xFD", "a Zstandard archive within another; unpack it first"},
                  {"\3757zXZ", "an xz archive; unpack it first"},
                  {"7z\xBC\xAF", "a 7z archive; unpack it first"},
                  {"BZh91AY", "a bzip2 archive; unpack it first"},
-                 {"PAR1", "a Parquet table"},
-                 {"MATLAB 5.0", "a MATLAB file"},
+                 {"PAR1", "a Parquet table; in Python, evflux.read takes those"},
                  {"version https://git-lfs", "a Git LFS pointer; run 'git lfs pull'"},
                  {"<!DOCTYPE", "a web page"},
                  {"<!doctype", "a web page"},
@@ -146,7 +148,7 @@ static evf_format probe(const evf_source_ops *ops, const uint8_t *head, size_t s
 static evf_status recognise(evf_source *source, const uint8_t *head, size_t size,
                             double *confidence, evf_error *err) {
     static const evf_source_ops *const with_signature[] = {
-        &evf_bag_source,    &evf_hdf5_source,   &evf_npy_source, &evf_aedat2_source,
+        &evf_bag_source, &evf_es_source, &evf_mat_source, &evf_hdf5_source,   &evf_npy_source, &evf_aedat2_source,
         &evf_aedat3_source, &evf_aedat4_source, &evf_raw_source, &evf_dat_source};
     const char *path = source->file.path;
     const char *kind = foreign_kind(head, size);
@@ -170,8 +172,10 @@ static evf_status recognise(evf_source *source, const uint8_t *head, size_t size
     /* For text that the probe could not follow, the text reader has the better message. */
     if (is_printable(head, size) || has_extension(path, ".txt") || has_extension(path, ".csv"))
         source->format = EVF_FORMAT_TEXT;
-    else if (has_extension(path, ".bin") || has_extension(path, ".bs2"))
+    else if (has_extension(path, ".bin"))
         source->format = EVF_FORMAT_NMNIST;
+    else if (has_extension(path, ".bs2"))
+        source->format = EVF_FORMAT_BS2;
     else if (has_extension(path, ".dat"))
         source->format = EVF_FORMAT_DAT;
     else

@@ -4,19 +4,25 @@
 #include <stdlib.h>
 
 #include "core/util.h"
+#include "formats/column_sets.h"
 
 /* Only the candidates of the best rank count: any table can happen to have four columns. */
 typedef enum {
     NO_EVENTS,
     ANY_MATRIX,
+    PREFIXED,
     EVENT_MATRIX,
     NAMED
 } rank;
 
 typedef struct {
     const evf_open_options *options;
+    const evf_array_tree *tree;
     const char *root;
+    const char *wanted; /* The path that the options name, or NULL. */
+    bool has_wanted;
     evf_h5_info *datasets;
+    evf_column_name *columns; /* By dataset: its path if it could be a column, or nothing. */
     size_t dataset_count;
     rank best;
     size_t candidates;
@@ -40,29 +46,28 @@ static void append_name(char *list, size_t size, const char *name) {
 }
 
 static bool is_column(const evf_h5_info *info) {
-    return !info->members[0].name[0] && info->shape[1] == 1;
+    return !info->members[0].name[0] &&
+           (info->shape[1] == 1 || info->shape[0] == 1 || info->shape[0] + info->shape[1] == 0);
 }
 
-/* A group is found through the dataset that gives its times. */
-static rank try_columns(const search *self, size_t index, evf_hdf5_layout *layout) {
+/* A group is found through the dataset that gives its times. `name` tells it from other sets. */
+static rank try_columns(const search *self, size_t index, evf_hdf5_layout *layout, char *name) {
     const char *path = self->datasets[index].path;
     const size_t length = group_length(path);
-    if (evf_column_role(path + length, strlen(path + length), NULL) != EVF_ROLE_T)
+    evf_column_set set;
+    if (!evf_column_set_at(self->columns, self->dataset_count, index, &set) ||
+        set.places[EVF_ROLE_X] == set.places[EVF_ROLE_Y])
         return NO_EVENTS;
-    evf_role_match match = {0};
-    for (size_t i = 0; i < self->dataset_count; i++) {
-        const char *other = self->datasets[i].path;
-        if (group_length(other) == length && memcmp(other, path, length) == 0 &&
-            is_column(&self->datasets[i]))
-            evf_role_match_offer(&match, other + length, strlen(other + length), i);
-    }
-    if (match.found != EVF_COLUMNS_ALL || match.places[EVF_ROLE_T] != index)
-        return NO_EVENTS;
-    *layout = (evf_hdf5_layout){.form = EVF_HDF5_COLUMNS, .time_unit = match.time_unit};
+    *layout = (evf_hdf5_layout){.form = EVF_HDF5_COLUMNS, .time_unit = set.time_unit};
     memcpy(layout->path, path, EVF_MAX(length - 1, 1));
     for (size_t role = 0; role < EVF_ROLES; role++)
-        memcpy(layout->datasets[role], self->datasets[match.places[role]].path, EVF_H5_MAX_PATH);
-    return NAMED;
+        memcpy(layout->datasets[role], self->datasets[set.places[role]].path, EVF_H5_MAX_PATH);
+    name[evf_column_prefix_stem(path, set.prefix_length)] = '\0';
+    return set.prefix_length == length ? NAMED : PREFIXED;
+}
+
+static size_t matrix_width(const evf_h5_info *info, const evf_hdf5_layout *layout) {
+    return info->shape[layout->is_transposed ? 0 : 1];
 }
 
 static rank try_dataset(const search *self, const evf_h5_info *info, evf_hdf5_layout *layout) {
@@ -72,7 +77,12 @@ static rank try_dataset(const search *self, const evf_h5_info *info, evf_hdf5_la
     for (size_t role = 0; role < EVF_ROLES; role++)
         memcpy(layout->datasets[role], info->path, EVF_H5_MAX_PATH);
     if (!is_compound) {
-        if (info->shape[1] != EVF_ROLES && !(self->options->columns && info->shape[1] > EVF_ROLES))
+        layout->is_transposed =
+            self->tree->is_matlab && (info->shape[0] == EVF_ROLES ||
+                                      (info->shape[1] != EVF_ROLES && info->shape[0] < info->shape[1]));
+        const size_t width = matrix_width(info, layout);
+        if ((width != EVF_ROLES && !(self->options->columns && width > EVF_ROLES)) ||
+            (self->tree->is_matlab && is_column(info)))
             return NO_EVENTS;
         return strcasestr(info->path + group_length(info->path), "event") ? EVENT_MATRIX
                                                                           : ANY_MATRIX;
@@ -89,11 +99,15 @@ static void rank_candidates(search *self) {
     for (size_t i = 0; i < self->dataset_count; i++) {
         const evf_h5_info *info = &self->datasets[i];
         evf_hdf5_layout layout;
-        const rank found =
-            is_column(info) ? try_columns(self, i, &layout) : try_dataset(self, info, &layout);
-        if (found == NO_EVENTS || found < self->best)
+        char name[EVF_H5_MAX_PATH];
+        memcpy(name, info->path, sizeof name);
+        rank found = try_columns(self, i, &layout, name);
+        if (found == NO_EVENTS)
+            found = try_dataset(self, info, &layout);
+        const bool is_asked_for = found && self->wanted && strcmp(name, self->wanted) == 0 &&
+                                  (found >= self->best || strcmp(name, self->root) != 0);
+        if (found == NO_EVENTS || (found < self->best && !is_asked_for))
             continue;
-        const bool is_asked_for = self->options->stream && strcmp(layout.path, self->root) == 0;
         if (found == self->best && !is_asked_for && info->identity &&
             info->identity == self->identity)
             continue; /* A link to the same events. */
@@ -101,23 +115,32 @@ static void rank_candidates(search *self) {
             self->identity = info->identity;
             self->best = found;
             self->layout = layout;
-            self->matrix_width = info->shape[1];
+            self->matrix_width = matrix_width(info, &layout);
             self->candidates = 0;
             self->names[0] = '\0';
         }
         self->candidates++;
-        append_name(self->names, sizeof self->names, layout.path);
+        append_name(self->names, sizeof self->names, name);
+        self->has_wanted = is_asked_for;
         if (is_asked_for)
             return;
     }
 }
 
 /* Without candidates, `names` lists what is there. */
-static evf_status search_below(search *self, evf_h5_file *file, evf_error *err) {
-    const evf_status status =
-        evf_h5_list(file, self->root, &self->datasets, &self->dataset_count, err);
+static evf_status search_below(search *self, evf_error *err) {
+    evf_status status =
+        self->tree->list(self->tree->file, self->root, &self->datasets, &self->dataset_count, err);
+    if (status == EVF_OK &&
+        !(self->columns = calloc(self->dataset_count + 1, sizeof *self->columns)))
+        status = evf_fail_memory(err);
+    for (size_t i = 0; i < self->dataset_count && status == EVF_OK; i++)
+        if (is_column(&self->datasets[i]))
+            self->columns[i] =
+                (evf_column_name){self->datasets[i].path, strlen(self->datasets[i].path)};
     if (status == EVF_OK)
         rank_candidates(self);
+    free(self->columns);
     for (size_t i = 0; i < self->dataset_count && !self->candidates; i++)
         append_name(self->names, sizeof self->names, self->datasets[i].path);
     free(self->datasets);
@@ -137,7 +160,7 @@ static evf_status order_matrix(const evf_source *source, size_t width, evf_hdf5_
     return status;
 }
 
-evf_status evf_hdf5_find_layout(const evf_source *source, evf_h5_file *file,
+evf_status evf_find_layout(const evf_source *source, const evf_array_tree *tree,
                                 evf_hdf5_layout *layout, evf_error *err) {
     const char *path = source->file.path;
     const char *stream = source->options.stream ? source->options.stream : "";
@@ -145,22 +168,25 @@ evf_status evf_hdf5_find_layout(const evf_source *source, evf_h5_file *file,
     snprintf(root, sizeof root, "/%s", stream + strspn(stream, "/"));
     for (size_t end = strlen(root); end > 1 && root[end - 1] == '/'; end--)
         root[end - 1] = '\0';
+    for (char *dot; tree->is_matlab && (dot = strchr(root, '.'));)
+        *dot = '/';
 
-    search self = {.options = &source->options, .root = root};
-    EVF_TRY(search_below(&self, file, err));
-    if (self.candidates == 0 && root[1]) {
-        const evf_open_options anywhere = {.columns = source->options.columns};
-        self = (search){.options = &anywhere, .root = "/"};
-        EVF_TRY(search_below(&self, file, err));
-        if (self.candidates)
+    const search start = {&source->options, tree, root, .wanted = *stream ? root : NULL};
+    search self = start;
+    EVF_TRY(search_below(&self, err));
+    if (self.candidates == 0 && root[1]) { /* It may be the prefix of some columns. */
+        self = start;
+        self.root = "/";
+        EVF_TRY(search_below(&self, err));
+        if (self.candidates && !self.has_wanted)
             return evf_fail(err, EVF_INVALID, "%s: has no events at '%s', but at %s", path, stream,
                             self.names);
     }
     if (self.candidates == 0)
         return evf_fail(err, EVF_UNSUPPORTED,
-                        "%s: this HDF5 file holds no events: no columns t, x, y and p, no records "
+                        "%s: this %s file holds no events: no columns t, x, y and p, no records "
                         "with such members, and no N x 4 array%s%s",
-                        path, self.names[0] ? "; it has " : "", self.names);
+                        path, tree->is_matlab ? "MATLAB" : "HDF5", self.names[0] ? "; it has " : "", self.names);
     if (self.candidates > 1)
         return evf_fail(err, EVF_INVALID,
                         "%s: holds several event streams: %s; pick one with --stream (stream= in "
@@ -169,6 +195,30 @@ evf_status evf_hdf5_find_layout(const evf_source *source, evf_h5_file *file,
     *layout = self.layout;
     return layout->form == EVF_HDF5_MATRIX ? order_matrix(source, self.matrix_width, layout, err)
                                            : EVF_OK;
+}
+
+static evf_status list_datasets(void *file, const char *root, evf_h5_info **list, size_t *count,
+                                evf_error *err) {
+    return evf_h5_list(file, root, list, count, err);
+}
+
+/* Version 7.3 keeps the contents of cells under "#refs#". */
+static evf_status list_matlab_arrays(void *file, const char *root, evf_h5_info **list,
+                                     size_t *count, evf_error *err) {
+    EVF_TRY(evf_h5_list(file, root, list, count, err));
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if ((*list)[i].path[1] != '#')
+            (*list)[kept++] = (*list)[i];
+    *count = kept;
+    return EVF_OK;
+}
+
+evf_status evf_hdf5_find_layout(const evf_source *source, evf_h5_file *file,
+                                evf_hdf5_layout *layout, evf_error *err) {
+    const bool is_matlab = source->format == EVF_FORMAT_MAT;
+    const evf_array_tree tree = {is_matlab ? list_matlab_arrays : list_datasets, file, is_matlab};
+    return evf_find_layout(source, &tree, layout, err);
 }
 
 /* Up to 18 digits. Returns what follows them. */

@@ -22,6 +22,8 @@ typedef struct {
     struct {
         const evf_h5_dataset *dataset;
         uint64_t strip;
+        bool runs_across; /* Its values are those of `row`, along the second axis. */
+        uint64_t row;
     } stores[EVF_ROLES];
     evf_records records;
     bool is_ecf;
@@ -68,7 +70,10 @@ static evf_status fetch(evf_cursor *cursor, unsigned store, uint64_t first, size
                         evf_error *err) {
     evf_h5_cursor *rows = NULL;
     EVF_TRY(store_cursor(cursor, store, &rows, err));
-    return evf_h5_cursor_read(rows, first, count, to, err);
+    const hdf5_state *self = cursor->source->state;
+    return self->stores[store].runs_across
+               ? evf_h5_cursor_read_across(rows, self->stores[store].row, first, count, to, err)
+               : evf_h5_cursor_read(rows, first, count, to, err);
 }
 
 /* Rows from `skipped` on of one stored ECF chunk. A whole chunk is decoded in place. */
@@ -145,31 +150,48 @@ static evf_status read_rows(evf_cursor *cursor, uint64_t first, const evf_events
     return EVF_OK;
 }
 
+/* The axis along which the events follow each other. */
+static unsigned event_axis(const evf_hdf5_layout *layout, const evf_h5_dataset *dataset) {
+    return layout->form == EVF_HDF5_COLUMNS ? dataset->info.shape[1] != 1 : layout->is_transposed;
+}
+
+/* MATLAB stores an empty array as its dimensions. */
+static uint64_t event_count(const hdf5_state *self, const evf_h5_dataset *dataset) {
+    int64_t is_empty = 0;
+    if (dataset->info.shape[0] == 2)
+        evf_h5_get_ints(self->file, dataset->info.path, "MATLAB_empty", &is_empty, 1);
+    return is_empty ? 0 : dataset->info.shape[event_axis(&self->layout, dataset)];
+}
+
 static void bind_column(hdf5_state *self, evf_role role, const evf_h5_dataset *dataset) {
     const bool is_matrix = self->layout.form == EVF_HDF5_MATRIX;
     const size_t place = self->layout.places[role];
     const evf_h5_member *member = &dataset->info.members[is_matrix ? 0 : place];
-    const uint64_t strip = is_matrix ? place / dataset->chunk_shape[1] : 0;
-    const size_t across = is_matrix ? place % dataset->chunk_shape[1] : 0;
+    const bool runs_across = event_axis(&self->layout, dataset);
+    const bool shares_rows = is_matrix && !runs_across;
+    const uint64_t strip = shares_rows ? place / dataset->chunk_shape[1] : 0;
+    const size_t across = shares_rows ? place % dataset->chunk_shape[1] : 0;
     unsigned store = 0;
     while (self->stores[store].dataset &&
-           (self->stores[store].dataset != dataset || self->stores[store].strip != strip))
+           (runs_across || self->stores[store].dataset != dataset || self->stores[store].strip != strip))
         store++;
     self->stores[store].dataset = dataset;
     self->stores[store].strip = strip;
-    self->records.record_sizes[store] = dataset->row_size;
+    self->stores[store].runs_across = runs_across;
+    self->stores[store].row = place;
+    self->records.record_sizes[store] = runs_across ? dataset->info.item_size : dataset->row_size;
     self->records.columns[role] =
         (evf_record_column){member->type, store, member->offset + across * member->type.size};
 }
 
 static evf_status check_length(const evf_source *source, const evf_h5_dataset *dataset,
-                               evf_error *err) {
-    const uint64_t missing = dataset->missing_chunks * dataset->chunk_shape[0];
-    if (EVF_MIN(missing, dataset->info.shape[0]) > MAX_MISSING_ROWS)
+                               unsigned axis, evf_error *err) {
+    const uint64_t missing = dataset->missing_chunks * dataset->chunk_shape[axis];
+    if (EVF_MIN(missing, dataset->info.shape[axis]) > MAX_MISSING_ROWS)
         return evf_fail(err, EVF_CORRUPT,
                         "%s: %s claims %" PRIu64 " rows, too large a size for what it stores: the "
                         "limit is %d rows that were never written",
-                        source->file.path, dataset->info.path, dataset->info.shape[0],
+                        source->file.path, dataset->info.path, dataset->info.shape[axis],
                         MAX_MISSING_ROWS);
     return EVF_OK;
 }
@@ -182,19 +204,20 @@ static evf_status open_columns(const evf_source *source, hdf5_state *self, evf_e
                                         &self->datasets[role], err));
             dataset = self->datasets[role];
         }
-        const evf_h5_info *times = &self->datasets[EVF_ROLE_T]->info;
-        if (dataset->info.shape[0] != times->shape[0])
+        const uint64_t count = event_count(self, dataset);
+        if (role == EVF_ROLE_T)
+            self->records.count = count;
+        if (count != self->records.count)
             return evf_fail(err, EVF_CORRUPT,
                             "%s: the columns differ in length: %s has %" PRIu64
                             " rows, and %s has %" PRIu64,
-                            source->file.path, times->path, times->shape[0], dataset->info.path,
-                            dataset->info.shape[0]);
+                            source->file.path, self->layout.datasets[EVF_ROLE_T], self->records.count, dataset->info.path, count);
         bind_column(self, role, dataset);
     }
-    self->records.count = dataset->info.shape[0];
     self->records.time_unit = self->layout.time_unit;
     self->records.fetch = fetch;
-    return check_length(source, self->datasets[EVF_ROLE_T], err);
+    const evf_h5_dataset *times = self->datasets[EVF_ROLE_T];
+    return check_length(source, times, event_axis(&self->layout, times), err);
 }
 
 /* ECF encodes the bytes of Prophesee's record, whatever a dataset calls them. */
@@ -220,7 +243,7 @@ static void describe(evf_source *source, const hdf5_state *self) {
     for (size_t i = 0, used = 0; i < filters->count; i++)
         used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? " + " : "",
                                  evf_h5_filter_name(filters->ids[i]));
-    snprintf(source->details, sizeof source->details, "HDF5, %s at %s, %s",
+    snprintf(source->details, sizeof source->details, "%s, %s at %s, %s", source->format == EVF_FORMAT_MAT ? "MATLAB 7.3" : "HDF5",
              forms[self->layout.form], self->layout.path, names);
 }
 
@@ -233,7 +256,8 @@ static evf_status survey(evf_source *source, hdf5_state *self, evf_error *err) {
     evf_hdf5_find_size(source, self->file, &self->layout);
     EVF_TRY(evf_hdf5_find_units(source, self->file, &self->layout, &self->records.time_unit, err));
     self->is_ecf = is_ecf(self);
-    source->format = self->is_ecf ? EVF_FORMAT_HDF5_ECF : EVF_FORMAT_HDF5;
+    if (source->format != EVF_FORMAT_MAT)
+        source->format = self->is_ecf ? EVF_FORMAT_HDF5_ECF : EVF_FORMAT_HDF5;
     evf_records_describe(&self->records, source);
     source->takes |= self->layout.form == EVF_HDF5_MATRIX ? EVF_TAKES_COLUMNS : 0U;
     source->takes |= self->layout.form == EVF_HDF5_COMPOUND || self->records.time_offset != 0
@@ -275,7 +299,7 @@ static evf_status scan(const evf_source *source, bool want_times, const evf_cont
         if (self->datasets[i]->missing_chunks)
             evf_warn(context, "%s: %s was never written in full; the rest reads as its fill value",
                      source->file.path, self->datasets[i]->info.path);
-    return evf_records_scan(&self->records, times->is_chunked ? times->chunk_shape[0] : 1, table,
+    return evf_records_scan(&self->records, times->is_chunked ? times->chunk_shape[event_axis(&self->layout, times)] : 1, table,
                             err);
 }
 
@@ -290,7 +314,7 @@ static evf_status read_triggers(const evf_source *source, const evf_block_table 
         return evf_h5_settle(self->file, EVF_OK, err);
     evf_h5_dataset *dataset = NULL;
     EVF_TRY(evf_h5_dataset_open(self->file, EVF_PROPHESEE_TRIGGERS, &dataset, err));
-    evf_status status = check_length(source, dataset, err);
+    evf_status status = check_length(source, dataset, 0, err);
     if (status == EVF_OK)
         status =
             evf_prophesee_read_triggers(dataset, self->records.time_offset, triggers, count, err);

@@ -1,11 +1,13 @@
+#include "formats/npy_source.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/parallel.h"
 #include "core/util.h"
+#include "formats/column_sets.h"
+#include "formats/member_records.h"
 #include "formats/npy_header.h"
-#include "formats/records.h"
 
 enum {
     /* A header that claims both this much, and this many times what is there, is not merely that
@@ -15,55 +17,15 @@ enum {
 };
 
 typedef struct {
-    /* The arrays in use: four named columns, or one table. */
-    size_t array_count;
-    evf_zip_member arrays[EVF_ROLES];
-    evf_zip_index *indexes[EVF_ROLES];
-    struct {
-        size_t array;
-        uint64_t start;
-    } stores[EVF_ROLES];
-    evf_records records;
+    evf_member_records in; /* The arrays in use: one for each role, or one table. */
+    evf_file column_files[EVF_ROLES]; /* Of a folder. */
     uint64_t claimed_count;
+    bool has_pairs; /* One N x 2 array holds x and y. */
     bool needs_telling;
     bool takes_order;
     /* By role, the fields of a table whose names gave no roles. */
     char field_names[EVF_ROLES][sizeof((evf_npy_field){0}.name)];
 } npy_state;
-
-typedef struct {
-    evf_zip_stream *streams[EVF_ROLES];
-    evf_record_buffers buffers;
-} npy_scratch;
-
-static void free_scratch(void *argument) {
-    npy_scratch *scratch = argument;
-    if (!scratch)
-        return;
-    for (size_t i = 0; i < EVF_ROLES; i++)
-        evf_zip_stream_free(scratch->streams[i]);
-    evf_record_buffers_release(&scratch->buffers);
-    free(scratch);
-}
-
-static evf_status fetch(evf_cursor *cursor, unsigned store, uint64_t first, size_t count, void *to,
-                        evf_error *err) {
-    const npy_state *self = cursor->source->state;
-    EVF_TRY(evf_cursor_make_scratch(cursor, sizeof(npy_scratch), err));
-    npy_scratch *scratch = cursor->scratch;
-    const size_t array = self->stores[store].array, size = self->records.record_sizes[store];
-    return evf_zip_read(&cursor->source->file, &self->arrays[array], self->indexes[array],
-                        &scratch->streams[store], self->stores[store].start + first * size, to,
-                        count * size, err);
-}
-
-static evf_status read_rows(evf_cursor *cursor, uint64_t first, const evf_events *out,
-                            evf_error *err) {
-    const npy_state *self = cursor->source->state;
-    EVF_TRY(evf_cursor_make_scratch(cursor, sizeof(npy_scratch), err));
-    npy_scratch *scratch = cursor->scratch;
-    return evf_records_read(&self->records, cursor, &scratch->buffers, first, out, err);
-}
 
 static bool is_structured(const evf_npy_header *header) {
     return header->array.fields[0].name[0];
@@ -88,7 +50,7 @@ static evf_status place_columns(const evf_source *source, npy_state *self,
         evf_role_match_offer(&match, array->fields[i].name, strlen(array->fields[i].name), i);
     if (match.found == EVF_COLUMNS_ALL) {
         memcpy(places, match.places, sizeof match.places);
-        self->records.time_unit = match.time_unit;
+        self->in.records.time_unit = match.time_unit;
         return EVF_OK;
     }
     const size_t width = is_structured(header) ? array->field_count : header->shape[1];
@@ -115,13 +77,13 @@ static evf_status bind_column(npy_state *self, evf_role role, size_t index,
     if (by_rows && header->shape[1] > EVF_NPY_MAX_ITEM / field->size)
         return evf_fail(err, EVF_UNSUPPORTED, "rows exceed the limit of %d bytes",
                         EVF_NPY_MAX_ITEM);
-    const unsigned store = by_rows || is_structured(header) ? 0 : role;
-    self->stores[store].array = index;
-    self->stores[store].start = header->size;
+    const unsigned store = by_rows || is_structured(header) ? (unsigned)index : role;
+    self->in.stores[store].member = index;
+    self->in.stores[store].start = header->size;
     if (is_matrix && !by_rows)
-        self->stores[store].start += place * header->shape[0] * field->size;
-    self->records.record_sizes[store] = array->item_size * (by_rows ? header->shape[1] : 1);
-    self->records.columns[role] = (evf_record_column){
+        self->in.stores[store].start += place * header->shape[0] * field->size;
+    self->in.records.record_sizes[store] = array->item_size * (by_rows ? header->shape[1] : 1);
+    self->in.records.columns[role] = (evf_record_column){
         evf_npy_number(field), store, by_rows ? place * field->size : field->offset};
     return EVF_OK;
 }
@@ -131,16 +93,16 @@ static evf_status count_rows(npy_state *self, const evf_zip_member *member,
                              const evf_npy_header *header, evf_error *err) {
     const uint64_t claimed = header->array.count * header->array.item_size;
     const uint64_t present = member->size - header->size;
-    self->records.count = self->claimed_count = header->shape[0];
+    self->in.records.count = self->claimed_count = header->shape[0];
     if (claimed <= present)
         return EVF_OK;
-    if (member->name[0] || header->fortran_order ||
+    if (member->name[0] || self->in.count > 1 || header->fortran_order ||
         (claimed > ABSURD_BYTES && claimed / ABSURD_RATIO > present))
         return evf_fail(err, EVF_CORRUPT,
                         "truncated or corrupt: the header claims %" PRIu64
                         " rows, too large a size for the %" PRIu64 " bytes that follow",
                         header->shape[0], present);
-    self->records.count = present / self->records.record_sizes[0];
+    self->in.records.count = present / self->in.records.record_sizes[0];
     return EVF_OK;
 }
 
@@ -153,31 +115,35 @@ static evf_status bind_table(const evf_source *source, npy_state *self,
     for (size_t role = 0; self->takes_order && is_structured(header) && role < EVF_ROLES; role++)
         memcpy(self->field_names[role], header->array.fields[places[role]].name,
                sizeof self->field_names[role]);
-    return count_rows(self, &self->arrays[0], header, err);
+    return count_rows(self, &self->in.members[0], header, err);
 }
 
 static evf_status bind_named(npy_state *self, evf_role role, const evf_npy_header *header,
                              evf_error *err) {
-    if (is_structured(header) || !is_list(header))
-        return evf_fail(err, EVF_UNSUPPORTED, "is not one column of numbers");
-    if (role != EVF_ROLE_T && header->shape[0] != self->records.count)
+    const bool is_pair = self->has_pairs && (role == EVF_ROLE_X || role == EVF_ROLE_Y);
+    if (is_structured(header) ||
+        (is_pair ? header->rank != 2 || header->shape[1] != 2 : !is_list(header)))
+        return evf_fail(err, EVF_UNSUPPORTED, "is not %s of numbers",
+                        is_pair ? "two columns" : "one column");
+    const char *times = self->in.members[EVF_ROLE_T].name;
+    if (role != EVF_ROLE_T && header->shape[0] != self->in.records.count)
         return evf_fail(err, EVF_CORRUPT,
                         "the columns differ in length: this has %" PRIu64
                         " rows, and %s has %" PRIu64,
-                        header->shape[0], self->arrays[EVF_ROLE_T].name, self->records.count);
-    EVF_TRY(bind_column(self, role, role, header, 0, err));
-    return count_rows(self, &self->arrays[role], header, err);
+                        header->shape[0], *times ? times : evf_base_name(self->in.files[EVF_ROLE_T]->path), self->in.records.count);
+    EVF_TRY(bind_column(self, role, role, header, is_pair && role == EVF_ROLE_Y, err));
+    return count_rows(self, &self->in.members[role], header, err);
 }
 
 static evf_status bind_arrays(const evf_source *source, npy_state *self, evf_error *err) {
-    for (size_t i = 0; i < self->array_count; i++) {
+    for (size_t i = 0; i < self->in.count; i++) {
         evf_npy_header header;
-        EVF_TRY(evf_npy_read_header(&source->file, &self->arrays[i], &header, err));
-        const evf_status status = self->array_count == 1
+        EVF_TRY(evf_npy_read_header(self->in.files[i], &self->in.members[i], &header, err));
+        const evf_status status = self->in.count == 1
                                       ? bind_table(source, self, &header, err)
                                       : bind_named(self, (evf_role)i, &header, err);
         if (status != EVF_OK) {
-            evf_npy_blame(&source->file, &self->arrays[i], err);
+            evf_npy_blame(self->in.files[i], &self->in.members[i], err);
             return status;
         }
     }
@@ -199,18 +165,31 @@ static bool could_be_table(const evf_source *source, const evf_zip_member *membe
            place_columns(source, &trial, &header, places, NULL) == EVF_OK;
 }
 
+/* Takes named columns, if there is one set of them. */
+static evf_status choose_columns(const evf_source *source, npy_state *self,
+                                 const evf_zip_member *members, size_t count, evf_error *err) {
+    evf_column_name *names = calloc(count + 1, sizeof *names);
+    if (!names)
+        return evf_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        names[i] = (evf_column_name){members[i].name, name_length(&members[i])};
+    evf_column_set set;
+    if (evf_column_sets(names, count, source->options.stream, &set) == 1) {
+        for (; self->in.count < EVF_ROLES; self->in.count++)
+            self->in.members[self->in.count] = members[set.places[self->in.count]];
+        self->in.records.time_unit = set.time_unit;
+        self->has_pairs = set.places[EVF_ROLE_X] == set.places[EVF_ROLE_Y];
+    }
+    free(names);
+    return EVF_OK;
+}
+
 static evf_status choose_arrays(const evf_source *source, npy_state *self,
                                 const evf_zip_member *members, size_t count, evf_error *err) {
     const char *stream = source->options.stream;
-    evf_role_match match = {0};
-    for (size_t i = 0; i < count && !stream; i++)
-        evf_role_match_offer(&match, members[i].name, name_length(&members[i]), i);
-    if (match.found == EVF_COLUMNS_ALL) {
-        for (; self->array_count < EVF_ROLES; self->array_count++)
-            self->arrays[self->array_count] = members[match.places[self->array_count]];
-        self->records.time_unit = match.time_unit;
+    EVF_TRY(choose_columns(source, self, members, count, err));
+    if (self->in.count)
         return EVF_OK;
-    }
     char names[512] = "";
     size_t tables = 0;
     for (size_t i = 0; i < count; i++) {
@@ -220,11 +199,11 @@ static evf_status choose_arrays(const evf_source *source, npy_state *self,
                  members[i].name);
         if (stream ? evf_npz_find(&members[i], 1, stream) != NULL
                    : count == 1 || could_be_table(source, &members[i])) {
-            self->arrays[0] = members[i];
+            self->in.members[0] = members[i];
             tables++;
         }
     }
-    self->array_count = 1;
+    self->in.count = 1;
     if (tables == 1)
         return EVF_OK;
     if (tables || stream)
@@ -269,47 +248,38 @@ static evf_status open_archive(evf_source *source, npy_state *self, evf_error *e
     return status;
 }
 
-/* Deflated arrays need a pass before any row can be reached. Stored ones are checked in the scan.
- */
-typedef struct {
-    const evf_source *source;
-    const evf_context *context;
-    bool deflated;
-} verify_job;
-
-static evf_status verify_array(void *argument, size_t index, unsigned worker, evf_error *err) {
-    const verify_job *job = argument;
-    npy_state *self = job->source->state;
-    if (self->arrays[index].deflated != job->deflated || !self->arrays[index].name[0])
-        return EVF_OK;
-    return evf_zip_verify(&job->source->file, &self->arrays[index], worker ? NULL : job->context,
-                          job->deflated ? &self->indexes[index] : NULL, err);
-}
-
-static evf_status verify_arrays(const evf_source *source, bool deflated, const evf_context *context,
-                                evf_error *err) {
-    const npy_state *self = source->state;
-    verify_job job = {source, context, deflated};
-    return evf_parallel_for(context, self->array_count, verify_array, &job, err);
-}
-
 /* Content orders the columns, and then their names have a say. */
 static evf_status order_columns(const evf_source *source, npy_state *self, evf_error *err) {
-    const evf_records stored = self->records;
+    const evf_records stored = self->in.records;
     size_t places[EVF_ROLES] = {0, 1, 2, 3};
     if (self->needs_telling)
-        EVF_TRY(evf_records_tell_columns(&self->records, source, places, err));
+        EVF_TRY(evf_records_tell_columns(&self->in.records, source, places, err));
     evf_column_name names[EVF_ROLES];
     for (size_t role = 0; role < EVF_ROLES; role++)
         names[role] = (evf_column_name){self->field_names[places[role]],
                                         strlen(self->field_names[places[role]])};
-    evf_column_hint(names[EVF_ROLE_T].text, names[EVF_ROLE_T].length, &self->records.time_unit);
+    evf_column_hint(names[EVF_ROLE_T].text, names[EVF_ROLE_T].length, &self->in.records.time_unit);
     if (self->needs_telling && evf_columns_heed_names(names, places, err) != EVF_OK) {
         evf_error_prefix(err, "%s", source->file.path);
         return EVF_UNSUPPORTED;
     }
     for (size_t role = 0; role < EVF_ROLES; role++)
-        self->records.columns[role] = stored.columns[places[role]];
+        self->in.records.columns[role] = stored.columns[places[role]];
+    return EVF_OK;
+}
+
+static evf_status open_arrays(evf_source *source, const evf_context *context, evf_error *err) {
+    npy_state *self = source->state;
+    self->in.records.fetch = evf_members_fetch;
+    EVF_TRY(bind_arrays(source, self, err));
+    EVF_TRY(evf_members_verify(source, true, context, err));
+    EVF_TRY(order_columns(source, self, err));
+    source->takes = (source->format == EVF_FORMAT_NPZ || self->in.count > 1 ? EVF_TAKES_STREAM : 0U) |
+                    (self->takes_order ? EVF_TAKES_COLUMNS : 0U);
+    evf_records_describe(&self->in.records, source);
+    snprintf(source->details, sizeof source->details, "NumPy, %s, %s",
+             self->in.count == 1 ? "one table" : "named columns",
+             self->in.members[0].deflated ? "deflated" : "uncompressed");
     return EVF_OK;
 }
 
@@ -317,27 +287,46 @@ static evf_status open_source(evf_source *source, const evf_context *context, ev
     npy_state *self = source->state = calloc(1, sizeof *self);
     if (!self)
         return evf_fail_memory(err);
-    self->records.fetch = fetch;
+    for (size_t i = 0; i < EVF_ROLES; i++)
+        self->in.files[i] = &source->file;
     if (source->format == EVF_FORMAT_NPZ)
         EVF_TRY(open_archive(source, self, err));
     else
-        self->arrays[self->array_count++] = evf_npy_whole_file(&source->file);
-    EVF_TRY(bind_arrays(source, self, err));
-    EVF_TRY(verify_arrays(source, true, context, err));
-    EVF_TRY(order_columns(source, self, err));
-    source->takes = (source->format == EVF_FORMAT_NPZ ? EVF_TAKES_STREAM : 0U) |
-                    (self->takes_order ? EVF_TAKES_COLUMNS : 0U);
-    evf_records_describe(&self->records, source);
-    snprintf(source->details, sizeof source->details, "NumPy, %s, %s",
-             self->array_count == 1 ? "one table" : "named columns",
-             self->arrays[0].deflated ? "deflated" : "uncompressed");
-    return EVF_OK;
+        self->in.members[self->in.count++] = evf_npy_whole_file(&source->file);
+    return open_arrays(source, context, err);
+}
+
+evf_status evf_npy_open_columns(evf_source *source, const char *folder,
+                                const evf_column_files *files, const evf_context *context,
+                                evf_error *err) {
+    source->ops = &evf_npy_source;
+    source->format = EVF_FORMAT_NPY;
+    source->divider = source->options.divider;
+    source->file = (evf_file){.fd = -1, .path = strdup(folder)};
+    npy_state *self = source->state = calloc(1, sizeof *self);
+    if (!self || !source->file.path)
+        return evf_fail_memory(err);
+    for (; self->in.count < EVF_ROLES; self->in.count++) {
+        evf_file *file = &self->column_files[self->in.count];
+        EVF_TRY(evf_file_open(file, evf_join(folder, files->names[self->in.count]).text, err));
+        EVF_TRY(evf_file_stand_for(&source->file, file, true, err));
+        source->file.size += file->size;
+        self->in.files[self->in.count] = file;
+        self->in.members[self->in.count] = evf_npy_whole_file(file);
+    }
+    self->in.records.time_unit = files->time_unit;
+    self->has_pairs = files->names[EVF_ROLE_X] == files->names[EVF_ROLE_Y];
+    evf_read_folder_size(folder, &source->width, &source->height);
+    return open_arrays(source, context, err);
 }
 
 static void close_source(evf_source *source) {
     npy_state *self = source->state;
-    for (size_t i = 0; self && i < EVF_ROLES; i++)
-        evf_zip_index_free(self->indexes[i]);
+    if (!self)
+        return;
+    evf_members_release(&self->in);
+    for (size_t i = 0; i < EVF_ROLES; i++)
+        evf_file_close(&self->column_files[i]);
     free(self);
 }
 
@@ -345,31 +334,24 @@ static evf_status scan(const evf_source *source, bool want_times, const evf_cont
                        evf_block_table *table, evf_error *err) {
     (void)want_times;
     const npy_state *self = source->state;
-    EVF_TRY(verify_arrays(source, false, context, err));
-    if (self->records.count < self->claimed_count)
+    EVF_TRY(evf_members_verify(source, false, context, err));
+    if (self->in.records.count < self->claimed_count)
         evf_warn(context,
                  "%s: truncated: the file ends after %" PRIu64 " of its %" PRIu64 " events",
-                 source->file.path, self->records.count, self->claimed_count);
-    return evf_records_scan(&self->records, 1, table, err);
+                 source->file.path, self->in.records.count, self->claimed_count);
+    return evf_records_scan(&self->in.records, 1, table, err);
 }
 
 /* An archive counts when its first member is an array. */
 static evf_format probe(const uint8_t *head, size_t size) {
-    enum {
-        NAME_SIZE_AT = 26,
-        NAME_AT = 30
-    };
     if (size >= strlen(EVF_NPY_MAGIC) && memcmp(head, EVF_NPY_MAGIC, strlen(EVF_NPY_MAGIC)) == 0)
         return EVF_FORMAT_NPY;
-    if (size < NAME_AT || memcmp(head, "PK\3\4", 4) != 0)
-        return EVF_FORMAT_AUTO;
-    const size_t end = (size_t)NAME_AT + evf_load16(head + NAME_SIZE_AT);
-    return end <= size && memcmp(head + end - 4, ".npy", 4) == 0 ? EVF_FORMAT_NPZ : EVF_FORMAT_AUTO;
+    return evf_zip_starts_with_array(head, size) ? EVF_FORMAT_NPZ : EVF_FORMAT_AUTO;
 }
 
 const evf_source_ops evf_npy_source = {.probe = probe,
                                        .open = open_source,
                                        .close = close_source,
-                                       .free_scratch = free_scratch,
+                                       .free_scratch = evf_members_free_scratch,
                                        .scan = scan,
-                                       .read_rows = read_rows};
+                                       .read_rows = evf_members_read_rows};

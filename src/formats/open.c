@@ -1,41 +1,95 @@
 #include "formats/open.h"
 
+#include <stdio.h>
+
 #include "core/paths.h"
 #include "core/util.h"
 #include "formats/bags/folder.h"
 #include "formats/detect.h"
 #include "formats/joined.h"
+#include "formats/npy_source.h"
+#include "formats/spool.h"
+#include "formats/unpack.h"
 
-bool evf_is_recording_folder(const char *path) {
+static bool is_bag_folder(const char *path) {
     return evf_exists(evf_join(path, EVF_BAG_METADATA).text);
 }
 
-/* Leaves `files` empty unless the path stands for several. */
-static evf_status list_parts(const char *path, evf_names *files, evf_error *err) {
-    if (strcmp(evf_base_name(path), EVF_BAG_METADATA) == 0)
-        return evf_bag_list_files(evf_parent_of(path).text, files, err);
-    if (evf_is_recording_folder(path))
-        return evf_bag_list_files(path, files, err);
-    return EVF_OK;
+bool evf_is_recording_folder(const char *path) {
+    if (is_bag_folder(path))
+        return true;
+    evf_names entries = {0};
+    evf_column_files columns;
+    size_t sets = 0;
+    const bool is_one = evf_list_folder(path, &entries, NULL) == EVF_OK &&
+                        evf_find_column_files(&entries, NULL, &columns, &sets, NULL) == EVF_OK &&
+                        (sets > 0 || evf_are_numbered_pieces(&entries));
+    evf_names_free(&entries);
+    return is_one;
 }
 
 static evf_status open_file(evf_source *source, const char *path, const evf_context *context,
                             double *confidence, evf_error *err) {
-    EVF_TRY(evf_file_open(&source->file, path, err));
-    if (evf_bag_is_compressed_whole(path))
-        EVF_TRY(evf_bag_unpack_file(&source->file, context, err));
-    source->version = evf_file_version_of(&source->file);
+    EVF_TRY(strcmp(path, EVF_STANDARD_STREAM) == 0 ? evf_spool_input(&source->file, context, err)
+                                                   : evf_file_open(&source->file, path, err));
+    const char *packing = NULL;
+    EVF_TRY(evf_unpack_file(&source->file, context, &packing, err));
+    source->version = packing ? (evf_file_version){0} : evf_file_version_of(&source->file);
     source->takes = EVF_TAKES_STREAM;
     source->divider = source->options.divider;
     EVF_TRY(evf_detect_source(source, confidence, err));
-    return source->ops->open(source, context, err);
+    EVF_TRY(source->ops->open(source, context, err));
+    const size_t used = strlen(source->details);
+    if (packing && used)
+        snprintf(source->details + used, sizeof source->details - used, ", in %s", packing);
+    return EVF_OK;
+}
+
+static evf_status open_columns(evf_source *source, const char *folder, const evf_names *entries,
+                               const evf_context *context, evf_error *err) {
+    evf_column_files columns;
+    size_t sets = 0;
+    EVF_TRY(evf_find_column_files(entries, source->options.stream, &columns, &sets, err));
+    if (sets == 1)
+        return evf_npy_open_columns(source, folder, &columns, context, err);
+    EVF_TRY(evf_find_column_files(entries, NULL, &columns, &sets, err));
+    if (sets == 0)
+        return EVF_OK;
+    return evf_fail(err, EVF_INVALID,
+                    "%s: holds %zu set%s of columns, such as that of %s; --stream (stream= in "
+                    "Python) picks one by the start of its names",
+                    folder, sets, sets == 1 ? "" : "s", columns.names[EVF_ROLE_T]);
+}
+
+/* Opens a folder of columns, or lists the files that the path stands for, or does neither. */
+static evf_status look_into(evf_source *source, const char *path, const evf_context *context,
+                            evf_names *files, evf_error *err) {
+    if (strcmp(evf_base_name(path), EVF_BAG_METADATA) == 0)
+        return evf_bag_list_files(evf_parent_of(path).text, files, err);
+    if (strcmp(path, EVF_STANDARD_STREAM) == 0 || !evf_is_folder(path))
+        return EVF_OK;
+    if (is_bag_folder(path))
+        return evf_bag_list_files(path, files, err);
+    evf_names entries = {0};
+    evf_status status = evf_list_folder(path, &entries, err);
+    if (status == EVF_OK)
+        status = open_columns(source, path, &entries, context, err);
+    if (status == EVF_OK && !source->ops)
+        status = evf_find_numbered_files(path, &entries, context, files, err);
+    evf_names_free(&entries);
+    if (status != EVF_OK || source->ops || files->count > 0)
+        return status;
+    return evf_fail_os(err, EISDIR,
+                       "%s: is a folder (directory) without numbered recordings or .npy columns",
+                       path);
 }
 
 evf_status evf_source_open(evf_source *source, const char *path, const evf_context *context,
                            double *confidence, evf_error *err) {
     evf_names files = {0};
-    evf_status status = source->is_part ? EVF_OK : list_parts(path, &files, err);
-    if (status == EVF_OK)
+    *confidence = 1;
+    evf_status status = source->is_part ? EVF_OK : look_into(source, path, context, &files, err);
+    if (status == EVF_OK && !source->ops)
         status = files.count > 0 ? evf_join_files(source, path, &files, context, confidence, err)
                                  : open_file(source, path, context, confidence, err);
     evf_names_free(&files);

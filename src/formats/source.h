@@ -150,6 +150,6 @@ struct evf_source_ops {
 
 extern const evf_source_ops evf_raw_source, evf_dat_source, evf_aedat2_source, evf_aedat3_source,
     evf_aedat4_source, evf_nmnist_source, evf_hdf5_source, evf_npy_source, evf_text_source,
-    evf_bag_source;
+    evf_bag_source, evf_es_source, evf_mat_source;
 
 #endif

@@ -29,8 +29,15 @@ enum {
 };
 
 static evf_status damaged(const evf_file *file, const char *what, evf_error *err) {
-    return evf_fail(err, EVF_CORRUPT, "%s: corrupt or truncated .npz (ZIP) file: %s", file->path,
+    return evf_fail(err, EVF_CORRUPT, "%s: corrupt or truncated ZIP or .npz file: %s", file->path,
                     what);
+}
+
+bool evf_zip_starts_with_array(const uint8_t *head, size_t size) {
+    if (size < LOCAL_BYTES || evf_load32(head) != LOCAL_SIGNATURE)
+        return false;
+    const size_t end = (size_t)LOCAL_BYTES + evf_load16(head + 26);
+    return end <= size && memcmp(head + end - 4, ".npy", 4) == 0;
 }
 
 static evf_status find_directory(const evf_file *file, uint64_t *offset, uint64_t *size,
@@ -228,7 +235,7 @@ static evf_status checksum_member(const evf_file *file, const evf_zip_member *me
                                   const evf_context *context, evf_zip_stream **stream,
                                   evf_zip_index *index, evf_error *err) {
     uint8_t piece[PIECE_BYTES];
-    uint32_t crc = 0;
+    uint32_t crc = member->is_adler ? 1 : 0;
     for (uint64_t at = 0; at < member->size; at += sizeof piece) {
         if (index && *stream && at % index->spacing == 0) {
             if (inflateCopy(&index->states[index->count], &(*stream)->state) != Z_OK)
@@ -238,7 +245,7 @@ static evf_status checksum_member(const evf_file *file, const evf_zip_member *me
         const size_t size = EVF_MIN(member->size - at, sizeof piece);
         EVF_TRY(evf_check_interrupt(context, err));
         EVF_TRY(evf_zip_read(file, member, NULL, stream, at, piece, size, err));
-        crc = libdeflate_crc32(crc, piece, size);
+        crc = (member->is_adler ? libdeflate_adler32 : libdeflate_crc32)(crc, piece, size);
     }
     if (crc != member->crc)
         return evf_fail(err, EVF_CORRUPT, "%s: %s, at byte %" PRIu64 ", is corrupt: wrong checksum",

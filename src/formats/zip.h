@@ -15,7 +15,11 @@ typedef struct {
     uint64_t size;
     uint32_t crc;
     bool deflated;
+    bool is_adler; /* `crc` is an Adler-32: the data are a zlib stream's, outside any archive. */
 } evf_zip_member;
+
+/* Whether these first bytes are those of an archive whose first member is a .npy file. */
+bool evf_zip_starts_with_array(const uint8_t *head, size_t size);
 
 /* The caller gives `members` to free(), also after a failure. */
 evf_status evf_zip_list(const evf_file *file, evf_zip_member **members, size_t *count,

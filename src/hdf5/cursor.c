@@ -234,14 +234,9 @@ static evf_status read_unchunked(const evf_h5_dataset *dataset, uint64_t positio
     return EVF_OK;
 }
 
-evf_status evf_h5_cursor_read(evf_h5_cursor *cursor, uint64_t first_row, size_t count, void *out,
-                              evf_error *err) {
+static evf_status read_bytes(evf_h5_cursor *cursor, uint64_t position, size_t size, void *out,
+                             evf_error *err) {
     const evf_h5_dataset *dataset = cursor->dataset;
-    if (first_row > dataset->info.shape[0] || count > dataset->info.shape[0] - first_row)
-        return evf_fail(err, EVF_INVALID, "%s: %s has no row %" PRIu64, dataset->bytes->path,
-                        dataset->info.path, first_row + count - 1);
-    const uint64_t position = first_row * dataset->row_size;
-    const size_t size = count * dataset->row_size;
     if (!dataset->is_chunked)
         return read_unchunked(dataset, position, size, out, err);
     for (size_t done = 0; done < size;) {
@@ -255,6 +250,38 @@ evf_status evf_h5_cursor_read(evf_h5_cursor *cursor, uint64_t first_row, size_t 
         else
             fill(dataset, (uint8_t *)out + done, taken);
         done += taken;
+    }
+    return EVF_OK;
+}
+
+evf_status evf_h5_cursor_read(evf_h5_cursor *cursor, uint64_t first_row, size_t count, void *out,
+                              evf_error *err) {
+    const evf_h5_dataset *dataset = cursor->dataset;
+    if (first_row > dataset->info.shape[0] || count > dataset->info.shape[0] - first_row)
+        return evf_fail(err, EVF_INVALID, "%s: %s has no row %" PRIu64, dataset->bytes->path,
+                        dataset->info.path, first_row + count - 1);
+    return read_bytes(cursor, first_row * dataset->row_size, count * dataset->row_size, out, err);
+}
+
+evf_status evf_h5_cursor_read_across(evf_h5_cursor *cursor, uint64_t row, uint64_t first_item,
+                                     size_t count, void *out, evf_error *err) {
+    const evf_h5_dataset *dataset = cursor->dataset;
+    const evf_h5_info *info = &dataset->info;
+    if (info->rank != 2 || row >= info->shape[0] || first_item > info->shape[1] ||
+        count > info->shape[1] - first_item)
+        return evf_fail(err, EVF_INVALID, "%s: %s has no column %" PRIu64, dataset->bytes->path,
+                        info->path, first_item + count - 1);
+    const uint64_t width = dataset->chunk_shape[1];
+    for (size_t done = 0, taken; done < count; done += taken) {
+        const uint64_t strip = (first_item + done) / width, within = (first_item + done) % width;
+        if (strip != cursor->strip) {
+            unload(cursor);
+            cursor->strip = strip;
+            cursor->index = NO_CHUNK;
+        }
+        taken = EVF_MIN(count - done, width - within);
+        EVF_TRY(read_bytes(cursor, row * dataset->row_size + within * info->item_size,
+                           taken * info->item_size, (uint8_t *)out + done * info->item_size, err));
     }
     return EVF_OK;
 }

@@ -17,6 +17,10 @@ void evf_h5_cursor_destroy(evf_h5_cursor *cursor);
 evf_status evf_h5_cursor_read(evf_h5_cursor *cursor, uint64_t first_row, size_t count, void *out,
                               evf_error *err);
 
+/* Items of one row of a dataset of two dimensions. The cursor moves from strip to strip. */
+evf_status evf_h5_cursor_read_across(evf_h5_cursor *cursor, uint64_t row, uint64_t first_item,
+                                     size_t count, void *out, evf_error *err);
+
 /* Lends a chunk as it is stored, until the cursor's next use. With NULL `bytes`, only finds it. */
 evf_status evf_h5_cursor_stored(evf_h5_cursor *cursor, uint64_t index, evf_h5_chunk *chunk,
                                 const uint8_t **bytes, evf_error *err);

@@ -5,6 +5,7 @@
 #include "core/os/file.h"
 #include "core/util.h"
 #include "evflux/rvt.h"
+#include "formats/folders.h"
 #include "formats/open.h"
 
 enum {
@@ -13,11 +14,6 @@ enum {
 };
 
 static const char *const label_suffixes[] = {"_bbox.npy", "_bbox.csv"};
-
-/* In order of preference. */
-static const char *const recording_extensions[] = {".h5",     ".dat.h5", ".hdf5", ".raw",  ".dat",
-                                                   ".aedat4", ".aedat",  ".npz",  ".npy",  ".bin",
-                                                   ".txt",    ".csv",    ".bag",  ".mcap", ".db3"};
 
 static bool can_be_recording(const char *path) {
     return !evf_is_folder(path) || evf_is_recording_folder(path);
@@ -38,16 +34,12 @@ static size_t label_suffix(const char *file) {
     return suffix_length(file, label_suffixes, EVF_COUNT_OF(label_suffixes));
 }
 
-static size_t recording_extension(const char *file) {
-    return suffix_length(file, recording_extensions, EVF_COUNT_OF(recording_extensions));
-}
-
 evf_path evf_sequence_name(const char *file) {
     if (label_suffix(file))
         return evf_path_of("%.*s", (int)(strlen(file) - label_suffix(file)), file);
-    size_t length = strlen(file) - recording_extension(file);
+    size_t length = strlen(file) - evf_recording_extension_length(file);
     const char *dot = strrchr(file, '.');
-    if (!recording_extension(file) && dot && dot != file)
+    if (!evf_recording_extension_length(file) && dot && dot != file)
         length = (size_t)(dot - file);
     if (length > 3 && strncmp(file + length - 3, "_td", 3) == 0)
         length -= 3;
@@ -61,8 +53,8 @@ evf_path evf_find_recording(const char *folder, const evf_names *files, const ch
         return evf_join(folder, file.text);
     static const char *const infixes[] = {"_td", ""};
     for (size_t infix = 0; infix < EVF_COUNT_OF(infixes); infix++)
-        for (size_t i = 0; i < EVF_COUNT_OF(recording_extensions); i++) {
-            file = evf_path_of("%s%s%s", name, infixes[infix], recording_extensions[i]);
+        for (size_t i = 0; evf_recording_extension(i); i++) {
+            file = evf_path_of("%s%s%s", name, infixes[infix], evf_recording_extension(i));
             if (evf_names_contain(files, file.text))
                 return evf_join(folder, file.text);
         }
@@ -75,13 +67,13 @@ evf_path evf_find_recording(const char *folder, const evf_names *files, const ch
     return (evf_path){""};
 }
 
-/* Beside labelled sequences, a lone .txt or .csv is more likely a note than a recording. */
+/* Beside labelled sequences, a lone file of a general kind is more likely a note than a recording. */
 static bool names_a_sequence(const char *file, bool any_labels) {
-    static const char *const text_extensions[] = {".txt", ".csv"};
+    static const char *const general_extensions[] = {".txt", ".csv", ".mat", ".zip", ".gz", ".zst"};
     if (file[0] == '.' || label_suffix(file))
         return file[0] != '.';
-    return recording_extension(file) &&
-           !(any_labels && suffix_length(file, text_extensions, EVF_COUNT_OF(text_extensions)));
+    return evf_recording_extension_length(file) &&
+           !(any_labels && suffix_length(file, general_extensions, EVF_COUNT_OF(general_extensions)));
 }
 
 bool evf_any_label_file(const evf_names *files) {

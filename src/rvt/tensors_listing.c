@@ -24,8 +24,11 @@ typedef struct {
 /* Data sets keep their times, boxes and notes in such files too. */
 static bool is_general_purpose(const char *path) {
     const char *dot = strrchr(path, '.');
-    return dot && (strcasecmp(dot, ".txt") == 0 || strcasecmp(dot, ".csv") == 0 ||
-                   strcasecmp(dot, ".npy") == 0);
+    static const char *const extensions[] = {".txt", ".csv", ".npy", ".mat", ".zip", ".gz", ".zst"};
+    for (size_t i = 0; dot && i < EVF_COUNT_OF(extensions); i++)
+        if (strcasecmp(dot, extensions[i]) == 0)
+            return true;
+    return false;
 }
 
 static evf_path below(const char *place, const char *name) {
@@ -86,7 +89,7 @@ static evf_status list_found(const search *self, const evf_config *config, const
     if (skips_general && general > 0)
         evf_warn(
             self->context,
-            "%s: left out %zu .txt, .csv and .npy files, as it has recordings of other formats",
+            "%s: left out %zu text, .npy, .mat and .zip files, as it has recordings of other formats",
             input, general);
     size_t found = 0;
     for (size_t i = 0; i < self->paths.count; i++) {

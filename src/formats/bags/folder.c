@@ -97,3 +97,13 @@ evf_status evf_bag_list_files(const char *folder, evf_names *files, evf_error *e
     evf_file_close(&file);
     return status;
 }
+
+bool evf_bag_is_compressed_whole(const char *path) {
+    static const char *const endings[] = {".db3.zstd", ".mcap.zstd"};
+    const size_t length = strlen(path);
+    for (size_t i = 0; i < EVF_COUNT_OF(endings); i++)
+        if (length >= strlen(endings[i]) &&
+            strcmp(path + length - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}

@@ -17,8 +17,4 @@ evf_status evf_bag_parse_metadata(const uint8_t *text, size_t size, const char *
 /* By the name: NAME.db3.zstd or NAME.mcap.zstd. */
 bool evf_bag_is_compressed_whole(const char *path);
 
-/* Replaces the file's content by a decompressed copy in the folder for temporary files, which has
- * no name and ends with the descriptor. */
-evf_status evf_bag_unpack_file(evf_file *file, const evf_context *context, evf_error *err);
-
 #endif

@@ -97,7 +97,7 @@ struct evf_word_codec {
 
 extern const evf_word_codec evf_evt2_codec, evf_evt21_little_codec, evf_evt21_legacy_codec,
     evf_evt3_codec, evf_dat1_codec, evf_dat2_codec, evf_dat_trigger_codec, evf_dvs128_codec,
-    evf_davis_codec, evf_dvs640_codec, evf_nmnist_codec;
+    evf_davis_codec, evf_dvs640_codec, evf_nmnist_codec, evf_bs2_codec;
 
 static inline evf_word_state evf_words_start(const evf_word_format *format) {
     return (evf_word_state){.epoch = (uint64_t)format->time_offset};

@@ -1,4 +1,5 @@
-/* N-MNIST and N-Caltech101 files, which have no header. */
+/* N-MNIST and N-Caltech101 files, which have no header. SLAYER's .bs2 has the same records, but its
+ * row 240 is a row like any other. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,10 +13,13 @@ static evf_format probe(const uint8_t *head, size_t size) {
 
 static evf_status open_file(evf_source *source, const evf_context *context, evf_error *err) {
     (void)context;
-    snprintf(source->details, sizeof source->details, "N-MNIST, 5-byte records");
-    EVF_TRY(evf_word_source_start(source, &(evf_word_format){.codec = &evf_nmnist_codec}, 0, err));
+    const bool is_slayer = source->format == EVF_FORMAT_BS2;
+    const char *name = is_slayer ? "SLAYER" : "N-MNIST";
+    const evf_word_format format = {.codec = is_slayer ? &evf_bs2_codec : &evf_nmnist_codec};
+    snprintf(source->details, sizeof source->details, "%s, 5-byte records", name);
+    EVF_TRY(evf_word_source_start(source, &format, 0, err));
     if (source->options.format == EVF_FORMAT_AUTO)
-        return evf_word_source_check_plausible(source, "N-MNIST", err);
+        return evf_word_source_check_plausible(source, name, err);
     return EVF_OK;
 }
 

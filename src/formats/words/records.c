@@ -150,20 +150,29 @@ const evf_word_codec evf_dvs128_codec = {TIMED_RECORDS, .decode = decode_dvs128}
 const evf_word_codec evf_dvs640_codec = {TIMED_RECORDS, .decode = decode_dvs640};
 const evf_word_codec evf_davis_codec = {TIMED_RECORDS, .decode = decode_davis};
 
+EVF_ALWAYS_INLINE bool step_bs2(const evf_word_format *format, evf_word_state *state,
+                                const uint8_t *record, evf_word_output *out) {
+    (void)format;
+    const uint32_t data = load_big_endian(record + 1);
+    return evf_word_emit_mask(out, state->epoch + (data & 0x7FFFFF), record[0], record[1],
+                              data >> 23 & 1, 1);
+}
+
+EVF_DEFINE_DECODER(decode_bs2, step_bs2, 5)
+
+const evf_word_codec evf_bs2_codec = {.word_size = 5, .max_events = 1, .decode = decode_bs2};
+
 EVF_ALWAYS_INLINE bool step_nmnist(const evf_word_format *format, evf_word_state *state,
                                    const uint8_t *record, evf_word_output *out) {
     enum {
         OVERFLOW_ROW = 240,
         OVERFLOW_US = 8192
     };
-    (void)format;
     if (record[1] == OVERFLOW_ROW) {
         state->epoch += OVERFLOW_US;
         return true;
     }
-    const uint32_t data = load_big_endian(record + 1);
-    return evf_word_emit_mask(out, state->epoch + (data & 0x7FFFFF), record[0], record[1],
-                              data >> 23 & 1, 1);
+    return step_bs2(format, state, record, out);
 }
 
 EVF_DEFINE_DECODER(decode_nmnist, step_nmnist, 5)

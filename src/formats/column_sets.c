@@ -1,0 +1,77 @@
+#include "formats/column_sets.h"
+
+#include "core/util.h"
+#include "formats/records.h"
+
+static bool is_mark(char letter) {
+    return letter && strchr("_-. /", letter);
+}
+
+/* After a mark, or at a capital that follows a small letter. */
+static bool starts_word(const char *name, size_t at) {
+    return at == 0 || is_mark(name[at - 1]) ||
+           ((unsigned)name[at - 1] - 'a' < 26 && (unsigned)name[at] - 'A' < 26);
+}
+
+static bool names_both_coordinates(const char *name, size_t length) {
+    return (length == 2 || length == 3) && strncasecmp(name, "xys", length) == 0;
+}
+
+static bool gather(const evf_column_name *names, size_t count, size_t time, size_t cut,
+                   evf_column_set *set) {
+    const unsigned coordinates = EVF_COLUMN_X | EVF_COLUMN_Y;
+    evf_role_match match = {0};
+    size_t both = count;
+    for (size_t i = 0; i < count; i++) {
+        if (names[i].length <= cut || memcmp(names[i].text, names[time].text, cut) != 0)
+            continue;
+        const evf_column_name rest = {names[i].text + cut, names[i].length - cut};
+        if (names_both_coordinates(rest.text, rest.length))
+            both = i;
+        else if (!memchr(rest.text, '/', rest.length))
+            evf_role_match_offer(&match, rest.text, rest.length, i);
+    }
+    if (both < count && !(match.found & coordinates)) {
+        match.found |= coordinates;
+        match.places[EVF_ROLE_X] = match.places[EVF_ROLE_Y] = both;
+    }
+    *set = (evf_column_set){.prefix_length = cut, .time_unit = match.time_unit};
+    memcpy(set->places, match.places, sizeof set->places);
+    return match.found == EVF_COLUMNS_ALL && match.places[EVF_ROLE_T] == time;
+}
+
+bool evf_column_set_at(const evf_column_name *names, size_t count, size_t time,
+                       evf_column_set *set) {
+    const evf_column_name name = names[time];
+    size_t cut = name.length;
+    while (cut > 0 && name.text[cut - 1] != '/')
+        cut--;
+    for (; cut < name.length; cut++)
+        if (starts_word(name.text, cut) &&
+            evf_column_role(name.text + cut, name.length - cut, NULL) == EVF_ROLE_T &&
+            gather(names, count, time, cut, set))
+            return true;
+    return false;
+}
+
+size_t evf_column_prefix_stem(const char *name, size_t prefix_length) {
+    return prefix_length - (prefix_length > 1 && is_mark(name[prefix_length - 1]));
+}
+
+size_t evf_column_sets(const evf_column_name *names, size_t count, const char *wanted,
+                       evf_column_set *set) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        evf_column_set next;
+        if (!evf_column_set_at(names, count, i, &next))
+            continue;
+        const size_t stem = evf_column_prefix_stem(names[i].text, next.prefix_length);
+        const bool hides_others =
+            wanted ? strlen(wanted) == stem && memcmp(wanted, names[i].text, stem) == 0 : stem == 0;
+        if (hides_others || (!wanted && found++ == 0))
+            *set = next;
+        if (hides_others)
+            return 1;
+    }
+    return found;
+}
