@@ -161,12 +161,14 @@ static void print_result(const conversion *job) {
                 "evflux: warning: %s has no events in that range, which is in seconds on its own "
                 "clock; 'evflux info' shows its times\n",
                 job->input);
-    printf("%s: %" PRIu64 " events", job->output, job->written_count);
+    FILE *to = strcmp(job->output, "-") == 0 ? stderr : stdout;
+    fprintf(to, "%s: %" PRIu64 " events", to == stderr ? "standard output" : job->output,
+            job->written_count);
     if (job->written_count < job->read_count)
-        printf(" (the filters removed %" PRIu64 ")", job->read_count - job->written_count);
+        fprintf(to, " (the filters removed %" PRIu64 ")", job->read_count - job->written_count);
     if (job->zero_time)
-        printf(", with %" PRId64 " us subtracted from their times", job->origin);
-    putchar('\n');
+        fprintf(to, ", with %" PRId64 " us subtracted from their times", job->origin);
+    fputc('\n', to);
 }
 
 static int run(const cli_arguments *arguments) {
@@ -194,7 +196,7 @@ static int run(const cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"format", "NAME", "evt2, evt3, dat, hdf5, hdf5-ecf, text, csv or npy (default: by OUT)", NULL},
+    {"format", "NAME", "the format of OUT, as listed above (default: by its extension)", NULL},
     {"sort", NULL, "sort by time, stably, before the filters", NULL},
     {"zero-time", NULL, "move times so that the first event or trigger is at 0", NULL},
     {0}};
@@ -202,9 +204,16 @@ static const cli_flag flags[] = {
 const cli_command cli_convert_command = {
     .name = "convert",
     .summary = "Write a recording in another format, through filters",
-    .usage = "  evflux convert IN OUT [OPTIONS]\n\n"
-             "OUT's extension chooses the format: .raw (EVT3), .dat, .h5 or .hdf5 (RVT's input\n"
-             "layout), .txt, .csv or .npy. OUT appears, or is replaced, only when it is whole.\n",
+    .usage =
+        "  evflux convert IN OUT [OPTIONS]\n\n"
+        "IN is a recording, a folder that is one, or - for standard input. OUT appears, or is\n"
+        "replaced, only when it is whole. Its extension chooses the format:\n\n"
+        "  .raw      evt3; or --format evt2         .txt   text; or --format text-e2vid\n"
+        "  .dat      dat                            .csv   csv\n"
+        "  .aedat4   aedat4                         .npy   npy, one array of records\n"
+        "  .h5       hdf5, RVT's input layout;      .npz   npz, an array for each column\n"
+        "            or --format hdf5-ecf, hdf5-dsec\n\n"
+        "OUT may be - for standard output, with a --format other than HDF5 and NumPy.\n",
     .flags = flags,
     .groups = EVF_GROUP_INPUT | EVF_GROUP_SENSOR | EVF_GROUP_RANGE | EVF_GROUP_FILTER,
     .min_operands = 2,

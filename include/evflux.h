@@ -4,6 +4,7 @@
 #define EVFLUX_H
 
 #include "evflux/backend.h"
+#include "evflux/columns.h"
 #include "evflux/core.h"
 #include "evflux/decode.h"
 #include "evflux/filter.h"

@@ -1,6 +1,8 @@
 /* Memory for results, and event columns from arrays of any type. */
 #include "binding.h"
 
+#include <string.h>
+
 #include "gather.h"
 
 static PyObject *allocate(PyObject *module, PyObject *arguments) {
@@ -31,5 +33,51 @@ static PyObject *gather(PyObject *module, PyObject *arguments) {
         &call, evf_fields_gather(&source, &call.context, &events, &call.error), &events);
 }
 
-PyMethodDef py_arrays_methods[] = {
-    {"allocate", allocate, METH_VARARGS, NULL}, {"gather", gather, METH_VARARGS, NULL}, {0}};
+/* The names come in one piece, each with a zero after it. */
+static PyObject *columns_by_name(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *text = NULL;
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(arguments, "y#", &text, &size))
+        return NULL;
+    const char **names = (const char **)PyMem_Calloc((size_t)size + 1, sizeof *names);
+    if (!names)
+        return PyErr_NoMemory();
+    size_t count = 0, places[4];
+    for (const char *name = text; name < text + size; name += strlen(name) + 1)
+        names[count++] = name;
+    evf_time_unit unit;
+    evf_error err;
+    const evf_status status = evf_columns_by_name(names, count, places, &unit, &err);
+    PyMem_Free((void *)names);
+    if (status != EVF_OK)
+        return py_raise(&err);
+    static const char *const units[] = {NULL, "s", "ms", "us", "ns"};
+    return Py_BuildValue("(nnnn)z", places[0], places[1], places[2], places[3], units[unit]);
+}
+
+static PyObject *columns_by_content(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *bytes = NULL;
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(arguments, "y#", &bytes, &size))
+        return NULL;
+    double *rows = PyMem_Malloc((size_t)size + 1); /* Aligned, unlike the bytes. */
+    if (!rows)
+        return PyErr_NoMemory();
+    memcpy(rows, bytes, (size_t)size);
+    size_t places[4];
+    evf_error err;
+    const evf_status status =
+        evf_columns_by_content(rows, (size_t)size / (4 * sizeof *rows), places, &err);
+    PyMem_Free(rows);
+    if (status != EVF_OK)
+        return py_raise(&err);
+    return Py_BuildValue("nnnn", places[0], places[1], places[2], places[3]);
+}
+
+PyMethodDef py_arrays_methods[] = {{"columns_by_name", columns_by_name, METH_VARARGS, NULL},
+                                   {"columns_by_content", columns_by_content, METH_VARARGS, NULL},
+                                   {"allocate", allocate, METH_VARARGS, NULL},
+                                   {"gather", gather, METH_VARARGS, NULL},
+                                   {0}};

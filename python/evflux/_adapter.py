@@ -24,9 +24,15 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
+class QueryResult(Protocol):
+    """DuckDB's."""
+
+    def fetchnumpy(self) -> Mapping[str, Any]: ...
+
+
 EventsLike: TypeAlias = """(
-    Events | Recording | str | os.PathLike[str] | NDArray[np.void] | Mapping[str, ArrayLike]
-    | pl.DataFrame | pl.LazyFrame | ArrowStream
+    Events | Recording | str | os.PathLike[str] | NDArray[Any] | Mapping[str, ArrayLike]
+    | pl.DataFrame | pl.LazyFrame | ArrowStream | QueryResult
 )"""
 
 
@@ -71,12 +77,31 @@ def with_fractions(
 
 def _table_of(source: Any) -> tuple[Collection[str], Callable[[str], ArrayLike]]:
     """The names of the columns, and a function that fetches one."""
+    names: Collection[str]
     if isinstance(source, np.ndarray) and source.dtype.names:
-        return source.dtype.names, source.__getitem__
-    if isinstance(source, Mapping):
-        return source.keys(), source.__getitem__
-    names, fetch = _frame_columns(source)
-    return names, _with_seconds(fetch, names)
+        names, fetch = source.dtype.names, source.__getitem__
+    elif isinstance(source, Mapping):
+        names, fetch = source.keys(), source.__getitem__
+    elif (columns := _unnamed_columns(source)) is not None:
+        return _table_of(_columns.name_by_content(columns))
+    else:
+        names, frame_fetch = _frame_columns(source)
+        return names, _with_unit(frame_fetch, names) or _with_seconds(frame_fetch, names)
+    return names, _with_unit(fetch, names) or fetch
+
+
+def _unnamed_columns(source: Any) -> list[NDArray[Any]] | None:
+    """Of an N x 4 array, or of a pandas frame that was made from one."""
+    if isinstance(source, np.ndarray) and source.shape[1:] == (4,):
+        return list(np.asarray(source).T)
+    if _is_pandas(source) and list(source.columns) == [0, 1, 2, 3]:
+        return [_from_pandas(source[place]) for place in range(4)]
+    return None
+
+
+def _is_pandas(source: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.DataFrame)
 
 
 def _with_origin(events: Events, source: object) -> Events:
@@ -105,7 +130,12 @@ def _frame_columns(source: Any) -> tuple[list[str], Callable[[str], NDArray[Any]
     # Polars hangs in a forked child, so neither import nor use it for another library's table.
     arrow = sys.modules.get("pyarrow")
     if arrow and isinstance(source, (arrow.Table, arrow.RecordBatch)):
-        return source.schema.names, lambda name: _from_arrow(source.column(name), name)
+        return source.schema.names, lambda name: _columns.from_arrow(source.column(name), name)
+    if _is_pandas(source):
+        return list(source.columns), lambda name: _from_pandas(source[name])
+    if hasattr(source, "fetchnumpy"):
+        result = source.fetchnumpy()
+        return list(result), lambda name: _from_masked(result[name], name)
     polars = sys.modules.get("polars")
     if polars and isinstance(source, polars.LazyFrame):
         frame = source.collect()
@@ -116,28 +146,36 @@ def _frame_columns(source: Any) -> tuple[list[str], Callable[[str], NDArray[Any]
 
         frame = pl.DataFrame(source)
     else:
-        kind = "an array without field names" if isinstance(source, np.ndarray) else type(source)
+        is_array = isinstance(source, np.ndarray)
+        kind = f"an array without field names, of shape {source.shape}" if is_array else type(source)
         raise ArgumentTypeError(
-            "events must be evflux.Events, a path, a structured array, a mapping of columns, "
-            f"a Polars frame or an Arrow table, not {kind}"
+            "events must be evflux.Events, a path, a structured or N x 4 array, a mapping of "
+            f"columns, or a table of Polars, Arrow, pandas or DuckDB, not {kind}"
         )
-    return frame.columns, lambda name: _from_polars(frame.get_column(name))
+    return frame.columns, lambda name: _columns.from_polars(frame.get_column(name))
 
 
-def _from_arrow(column: Any, name: str) -> NDArray[Any]:
-    _refuse_nulls(column.null_count, name)
-    values: NDArray[Any] = column.to_numpy(zero_copy_only=False)
+def _from_pandas(column: Any) -> NDArray[Any]:
+    _columns.refuse_nulls(int(column.isna().sum()), column.name)
+    # A nullable type, or a time with a zone, would give objects.
+    dtype = getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "base", None))
+    values: NDArray[Any] = column.to_numpy(dtype)
     return values
 
 
-def _from_polars(column: pl.Series) -> NDArray[Any]:
-    _refuse_nulls(column.null_count(), column.name)
-    return column.to_numpy()
+def _from_masked(column: NDArray[Any], name: str) -> NDArray[Any]:
+    _columns.refuse_nulls(int(np.count_nonzero(getattr(column, "mask", False))), name)
+    return np.asarray(column)
 
 
-def _refuse_nulls(count: int, name: str) -> None:
-    if count:
-        raise ArgumentError(f"column {name} has {count} missing values")
+def _with_unit(
+    fetch: Callable[[str], ArrayLike], names: Collection[str]
+) -> Callable[[str], ArrayLike] | None:
+    """None unless the time's name states a unit."""
+    unit, t = _columns.time_unit(names), _columns.find_name("t", names)
+    if unit is None:
+        return None
+    return lambda name: _columns.from_unit(fetch(name), unit) if name == t else fetch(name)
 
 
 def _with_seconds(

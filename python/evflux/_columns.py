@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from evflux.errors import ArgumentError, ArgumentTypeError, warn
 if TYPE_CHECKING:
     from collections.abc import Collection
 
+    import polars as pl
     from numpy.typing import ArrayLike, NDArray
 
     Arrays = tuple[NDArray[np.int64], NDArray[np.uint16], NDArray[np.uint16], NDArray[np.int8]]
@@ -23,28 +25,83 @@ _LAST_PIXEL = 65535
 # As for files: guesses are checked against the first events, if there are more than a few.
 _SAMPLE_EVENTS = 4096
 _FEW_EVENTS = 16
-_SPELLINGS = {
-    "t": ("t", "timestamp", "ts", "time"),
-    "x": ("x",),
-    "y": ("y",),
-    "p": ("p", "polarity", "pol", "on"),
-}
+# The library knows the names. Where a table has several for one column, these go first.
+_PRECEDENCE = {"t": ("t", "timestamp", "ts"), "x": ("x",), "y": ("y",), "p": ("p", "polarity", "pol")}
+MICROSECONDS_IN = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+
+
+@functools.lru_cache(maxsize=64)
+def _roles(names: tuple[object, ...]) -> tuple[dict[str, str], str | None]:
+    """The names of those of t, x, y and p that are there, and the unit that the time's states."""
+    texts = [name for name in names if isinstance(name, str) and "\0" not in name]
+    places, unit = arrays.columns_by_name("".join(f"{n}\0" for n in texts).encode(errors="replace"))
+    found = {role: texts[place] for role, place in zip("txyp", places) if place < len(texts)}
+    for role, name in found.items():
+        first = [spelling for spelling in _PRECEDENCE[role] if spelling in texts]
+        if first and first[0] != name:
+            found[role], unit = first[0], None if role == "t" else unit
+    return found, unit
 
 
 def find_name(column: str, names: Collection[str]) -> str | None:
     """Which of `names` is the column t, x, y or p."""
-    for spelling in _SPELLINGS[column]:
-        if spelling in names:
-            return spelling
-    return None
+    return _roles(tuple(names))[0].get(column)
+
+
+def time_unit(names: Collection[str]) -> str | None:
+    """The unit, such as "ns", that the name of the time column states."""
+    return _roles(tuple(names))[1]
 
 
 def require_name(column: str, names: Collection[str]) -> str:
     name = find_name(column, names)
     if name is None:
-        wanted = " or ".join(_SPELLINGS[column][:2])
+        wanted = " or ".join(_PRECEDENCE[column][:2])
         raise ArgumentError(f"the events have no column {wanted}, only {list(names)}")
     return name
+
+
+def name_by_content(columns: list[NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Four columns without names. Float times are seconds, unless they are all whole."""
+    first = [_numeric(column[:_SAMPLE_EVENTS], str(i)) for i, column in enumerate(columns)]
+    places = arrays.columns_by_content(np.stack(first, 1).astype(np.float64).tobytes())
+    named = {role: columns[place] for role, place in zip("txyp", places)}
+    t = named["t"]
+    if t.dtype.kind == "f" and (t != np.floor(t)).any():
+        named["t"] = from_seconds(t)
+    return named
+
+
+def from_arrow(column: Any, name: str) -> NDArray[Any]:
+    refuse_nulls(column.null_count, name)
+    values: NDArray[Any] = column.to_numpy(zero_copy_only=False)
+    return values
+
+
+def from_polars(column: pl.Series) -> NDArray[Any]:
+    refuse_nulls(column.null_count(), column.name)
+    return column.to_numpy()
+
+
+def refuse_nulls(count: int, name: object) -> None:
+    if count:
+        raise ArgumentError(f"column {name} has {count} missing values")
+
+
+def from_unit(times: ArrayLike, unit: str) -> NDArray[Any]:
+    """The nearest microseconds, ties to even. Durations and datetimes keep their own unit."""
+    t = np.asarray(times)
+    if t.dtype.kind in "mM":
+        return t
+    if unit == "s":
+        return from_seconds(t)
+    if t.dtype.kind == "f" or unit == "ms":
+        return np.rint(_numeric(t, "t").astype(np.float64) * MICROSECONDS_IN[unit])
+    if unit == "us":
+        return t
+    whole, rest = np.divmod(_whole_microseconds(t).astype(np.int64), 1000)
+    nearest: NDArray[np.int64] = whole + (rest + whole % 2 > 500)
+    return nearest
 
 
 def from_seconds(seconds: ArrayLike) -> NDArray[np.int64]:

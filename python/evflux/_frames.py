@@ -78,7 +78,7 @@ def column(frame: pl.LazyFrame, name: str) -> pl.Expr:
 
 
 def times(frame: pl.LazyFrame) -> pl.Expr:
-    """The frame's times as a Duration. Integers are microseconds, and floats seconds."""
+    """The frame's times as a Duration. Unless named so, integers are microseconds, floats seconds."""
     t = column(frame, "t")
     dtype = frame.collect_schema()[t.meta.output_name()]
     if dtype == DURATION:
@@ -87,7 +87,14 @@ def times(frame: pl.LazyFrame) -> pl.Expr:
         return t.cast(DURATION)
     if isinstance(dtype, pl.Datetime):
         return t.dt.epoch("us").cast(DURATION)
-    if dtype.is_float():
+    unit = _columns.time_unit(frame.collect_schema().names())
+    if unit == "ns" and dtype.is_integer():
+        whole, rest = t.cast(pl.Int64) // 1000, t.cast(pl.Int64) % 1000
+        return (whole + (rest + whole % 2 > 500)).cast(DURATION)
+    if unit not in (None, "s") and dtype.is_numeric():
+        scaled = t.cast(pl.Float64) * _columns.MICROSECONDS_IN[str(unit)]
+        return scaled.round().cast(pl.Int64).cast(DURATION)
+    if dtype.is_float() or (unit == "s" and dtype.is_integer()):
         seconds = t.cast(pl.Float64)
         fraction = ((seconds - seconds.floor()) * 1e6).round().cast(pl.Int64)
         return (seconds.floor().cast(pl.Int64) * 10**6 + fraction).cast(DURATION)

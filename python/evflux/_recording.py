@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
-from evflux import _arrays, _side
+from evflux import _arrays, _parquet, _side
 from evflux._batches import stream_columns
 from evflux._events import TRIGGER_DTYPE, Events, from_arrays, from_native, triggers_within
 from evflux._keyword_sets import OpenOptions
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from evflux._events import Triggers
     from evflux._native import TimeRange
     from evflux._native.options import Config
+
+    Opened = tuple[native.Reader, str, int, int, float, str]
 
 PathLike: TypeAlias = Union[str, os.PathLike[str]]
 
@@ -57,6 +59,19 @@ def checked_options(options: Mapping[str, object]) -> Config:
     return Settings.of(given).config()
 
 
+def _open_file(path: str, options: Mapping[str, object], is_quiet: bool) -> Opened:
+    return native.open_reader(os.fsencode(path), checked_options(options), is_quiet)
+
+
+def _open_parquet(path: str, options: Mapping[str, object], is_quiet: bool) -> Opened:
+    checked_options({**options, "format": None})
+    with _parquet.as_npy(path) as (copy, size):
+        reader, _, width, height, _, _ = _open_file(
+            copy, {**options, **size, "format": "npy"}, is_quiet
+        )
+    return reader, _parquet.FORMAT, width, height, 1.0, "Parquet"
+
+
 class Recording:
     """An open file, from `evflux.open`.
 
@@ -84,8 +99,9 @@ class Recording:
         self.path = absolute_path(path)
         self._threads = threads
         self._options = options
-        reader, self.format, width, height, self.confidence, self.details = native.open_reader(
-            os.fsencode(self.path), checked_options(options), is_quiet
+        opener = _open_parquet if _parquet.is_read(self.path, options.get("format")) else _open_file
+        reader, self.format, width, height, self.confidence, self.details = opener(
+            self.path, options, is_quiet
         )
         self._reader: native.Reader | None = reader
         self.width = width or None

@@ -115,6 +115,8 @@ def stack_options(
 def _integer_fields(dtype: np.dtype[np.void]) -> tuple[str | None, ...]:
     """The names of t, x, y and p, with None for one that the library cannot read in place."""
     names = [_columns.find_name(column, dtype.names or ()) for column in "txyp"]
+    if _columns.time_unit(dtype.names or ()):
+        names[0] = None
     return tuple(
         name if name and dtype[name].kind in "iub" and dtype[name].isnative else None
         for name in names

@@ -44,8 +44,9 @@ def with_negatives(source: Any, events: Events) -> Events:
     """`events`, with the coordinates below 0 that `source` has, such as a jitter leaves."""
     columns = {"x": events.x, "y": events.y}
     for axis, column in columns.items():
-        if axis in (column_names(source) or ()) and column.max(initial=0) == np.iinfo("u2").max:
-            given = np.asarray(source[axis])
+        name = _columns.find_name(axis, column_names(source) or ())
+        if name and column.max(initial=0) == np.iinfo("u2").max:
+            given = np.asarray(source[name])
             is_near = (given < 0) & (given >= -_WRAPPED)
             columns[axis] = np.where(is_near, given, column).astype(np.int32).astype(np.uint16)
     arrays = (events.t, columns["x"], columns["y"], events.p)
@@ -60,6 +61,7 @@ def restore(source: Any, result: Result) -> Any:
     is_frame = not isinstance(source, (np.ndarray, Mapping))
     names = column_names(source) or ()
     roles = {_columns.find_name(role, names): role for role in "txyp"}
+    unit = _columns.time_unit(names)
     touched = [
         name
         for name in names
@@ -71,7 +73,7 @@ def restore(source: Any, result: Result) -> Any:
         if role is None:
             table = _blank(table, name, is_new)
             continue
-        values = _encode(role, result.events, np.asarray(source[name]), is_frame)
+        values = _encode(role, result.events, np.asarray(source[name]), is_frame, unit)
         if is_new is not None and role not in result.changed_columns:
             values = np.where(is_new, values, np.asarray(table[name]))
         table = _put(table, name, values)
@@ -111,7 +113,7 @@ def _blank(table: Any, name: str, rows: Any) -> Any:
     return table.set_column(table.schema.get_field_index(name), name, table[name].take(positions))
 
 
-def _encode(role: str, events: Events, old: NDArray[Any], is_frame: bool) -> NDArray[Any]:
+def _encode(role: str, events: Events, old: NDArray[Any], is_frame: bool, unit: str | None) -> NDArray[Any]:
     """A column of `events`, in the terms of the column `old`."""
     kind = old.dtype.kind
     if role == "p":
@@ -122,7 +124,11 @@ def _encode(role: str, events: Events, old: NDArray[Any], is_frame: bool) -> NDA
     if role == "t":
         if kind in "mM":
             return events.t.view(f"{kind}8[us]").astype(old.dtype, copy=False)
-        return events.t / 1e6 if kind == "f" and is_frame else _fitted(events.t, old.dtype, role)
+        unit = unit or ("s" if kind == "f" and is_frame else "us")
+        if unit in ("us", "ns"):
+            return _fitted(events.t * 1000 if unit == "ns" else events.t, old.dtype, role)
+        times = events.t / _columns.MICROSECONDS_IN[unit]
+        return times if kind == "f" else _fitted(np.rint(times), old.dtype, role)
     pixels, side = (events.x, events.width) if role == "x" else (events.y, events.height)
     if (
         max(side or 0, int(old.max(initial=0)) if pixels.max(initial=0) >= _WRAPPED else 0)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evflux import _arrays, _columns
+from evflux import _arrays, _columns, _parquet
 from evflux._adapter import EventsLike, as_events
 from evflux._events import TRIGGER_DTYPE, Events, Origin
 from evflux._native import write as native
@@ -32,7 +32,7 @@ class Writer:
     discarded leaves nothing, and an older file of that name stays as it was.
 
     Args:
-        format: Such as "evt2", "evt3" or "dat"; by default from the extension.
+        format: Such as "evt2", "hdf5-dsec" or "parquet"; by default from the extension.
         width, height: The sensor's size, for formats that store it.
         triggers: Records of `t`, `channel` and `level`, as in `Events.triggers`.
     """
@@ -51,13 +51,18 @@ class Writer:
         self._threads = threads
         self._lock = threading.Lock()
         self._ended = False
+        self._size = {"width": width, "height": height}
+        is_parquet = _parquet.is_written(self.path, format)
+        self._spool = _parquet.spool_path(self.path) if is_parquet else None
         self._writer: native.Writer | None = native.open_writer(
-            os.fsencode(self.path),
-            None if format is None else str(format),
+            os.fsencode(self._spool or self.path),
+            None if format is None or is_parquet else str(format),
             0 if width is None else _arrays.whole_number(width, "width", 1, 65536),
             0 if height is None else _arrays.whole_number(height, "height", 1, 65536),
         )
-        if triggers is not None and len(triggers):
+        if triggers is not None and len(triggers) and is_parquet:
+            warn(f"{self.path}: left out {len(triggers)} triggers, which Parquet does not hold")
+        elif triggers is not None and len(triggers):
             with self._step():
                 native.set_triggers(self._handle(), _trigger_records(triggers))
 
@@ -71,6 +76,8 @@ class Writer:
         """Finish the file and give it its name."""
         with self._step():
             native.commit(self._handle(), self._threads)
+            if self._spool:
+                _parquet.write(self._spool, self.path, self._size)
             self._writer, self._ended = None, True
 
     def discard(self) -> None:

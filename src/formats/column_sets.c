@@ -1,6 +1,9 @@
 #include "formats/column_sets.h"
 
+#include <stdlib.h>
+
 #include "core/util.h"
+#include "evflux/columns.h"
 #include "formats/records.h"
 
 static bool is_mark(char letter) {
@@ -74,4 +77,33 @@ size_t evf_column_sets(const evf_column_name *names, size_t count, const char *w
             return 1;
     }
     return found;
+}
+
+evf_status evf_columns_by_name(const char *const *names, size_t count, size_t places[4],
+                               evf_time_unit *unit, evf_error *err) {
+    evf_column_name *measured = calloc(count + 1, sizeof *measured);
+    if (!measured)
+        return evf_fail_memory(err);
+    evf_role_match match = {.places = {count, count, count, count}};
+    for (size_t i = 0; i < count; i++) {
+        measured[i] = (evf_column_name){names[i], strlen(names[i])};
+        evf_role_match_offer(&match, names[i], measured[i].length, i);
+    }
+    evf_column_set set;
+    const bool is_prefixed = match.found != EVF_COLUMNS_ALL &&
+                             evf_column_sets(measured, count, NULL, &set) == 1 &&
+                             set.places[EVF_ROLE_X] != set.places[EVF_ROLE_Y];
+    memcpy(places, is_prefixed ? set.places : match.places, sizeof match.places);
+    *unit = is_prefixed ? set.time_unit : match.time_unit;
+    free(measured);
+    return EVF_OK;
+}
+
+evf_status evf_columns_by_content(const double *rows, size_t row_count, size_t places[4],
+                                  evf_error *err) {
+    if (evf_columns_from_content((const double(*)[EVF_ROLES])rows, row_count, 0, places, NULL) ==
+        EVF_OK)
+        return EVF_OK;
+    return evf_fail(err, EVF_INVALID,
+                    "cannot tell which of the four columns are t, x, y and p; give them names");
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/util.h"
+#include "formats/spool.h"
 #include "hdf5/file.h"
 
 enum {
@@ -26,11 +27,11 @@ static const struct {
     [EVF_FORMAT_HDF5_ECF] = {"hdf5-ecf", &evf_hdf5_source, &evf_hdf5_ecf_sink, false},
     [EVF_FORMAT_AEDAT2] = {"aedat2", &evf_aedat2_source, NULL, false},
     [EVF_FORMAT_AEDAT3] = {"aedat3", &evf_aedat3_source, NULL, true},
-    [EVF_FORMAT_AEDAT4] = {"aedat4", &evf_aedat4_source, NULL, false},
+    [EVF_FORMAT_AEDAT4] = {"aedat4", &evf_aedat4_source, &evf_aedat4_sink, false},
     [EVF_FORMAT_TEXT] = {"text", &evf_text_source, &evf_text_sink, false},
     [EVF_FORMAT_CSV] = {"csv", &evf_text_source, &evf_text_sink, false},
     [EVF_FORMAT_NPY] = {"npy", &evf_npy_source, &evf_npy_sink, false},
-    [EVF_FORMAT_NPZ] = {"npz", &evf_npy_source, NULL, false},
+    [EVF_FORMAT_NPZ] = {"npz", &evf_npy_source, &evf_npz_sink, false},
     [EVF_FORMAT_NMNIST] = {"nmnist", &evf_nmnist_source, NULL, true},
     [EVF_FORMAT_ROSBAG] = {"rosbag", &evf_bag_source, NULL, true},
     [EVF_FORMAT_MCAP] = {"mcap", &evf_bag_source, NULL, true},
@@ -38,6 +39,8 @@ static const struct {
     [EVF_FORMAT_ES] = {"es", &evf_es_source, NULL, true},
     [EVF_FORMAT_MAT] = {"mat", &evf_mat_source, NULL, false},
     [EVF_FORMAT_BS2] = {"bs2", &evf_nmnist_source, NULL, true},
+    [EVF_FORMAT_HDF5_DSEC] = {"hdf5-dsec", &evf_hdf5_source, &evf_hdf5_dsec_sink, false},
+    [EVF_FORMAT_TEXT_E2VID] = {"text-e2vid", &evf_text_source, &evf_text_sink, false},
 };
 
 typedef struct {
@@ -51,9 +54,10 @@ static const spelling aliases[] = {
     {"n-mnist", EVF_FORMAT_NMNIST}, {"bag", EVF_FORMAT_ROSBAG},   {"sqlite3", EVF_FORMAT_DB3}};
 
 static const spelling written_extensions[] = {
-    {".raw", EVF_FORMAT_EVT3}, {".evt3", EVF_FORMAT_EVT3}, {".evt2", EVF_FORMAT_EVT2},
-    {".dat", EVF_FORMAT_DAT},  {".h5", EVF_FORMAT_HDF5},   {".hdf5", EVF_FORMAT_HDF5},
-    {".txt", EVF_FORMAT_TEXT}, {".csv", EVF_FORMAT_CSV},   {".npy", EVF_FORMAT_NPY}};
+    {".raw", EVF_FORMAT_EVT3}, {".evt3", EVF_FORMAT_EVT3},    {".evt2", EVF_FORMAT_EVT2},
+    {".dat", EVF_FORMAT_DAT},  {".h5", EVF_FORMAT_HDF5},      {".hdf5", EVF_FORMAT_HDF5},
+    {".txt", EVF_FORMAT_TEXT}, {".csv", EVF_FORMAT_CSV},      {".npy", EVF_FORMAT_NPY},
+    {".npz", EVF_FORMAT_NPZ},  {".aedat4", EVF_FORMAT_AEDAT4}};
 
 static bool is_format(evf_format format) {
     return (size_t)format < EVF_COUNT_OF(formats) && formats[format].name;
@@ -77,11 +81,23 @@ typedef struct {
     char text[256];
 } name_list;
 
-static name_list list_formats(bool writable) {
+typedef enum {
+    READ,
+    WRITTEN,
+    STREAMED
+} ability;
+
+static bool is_able(size_t format, ability wanted) {
+    const evf_sink_ops *sink = formats[format].sink;
+    return wanted == READ ? is_format((evf_format)format)
+                          : sink && (wanted == WRITTEN || sink->streams);
+}
+
+static name_list list_formats(ability wanted) {
     name_list list = {0};
     size_t used = 0;
     for (size_t i = 1; i < EVF_COUNT_OF(formats); i++)
-        if (writable ? formats[i].sink != NULL : is_format((evf_format)i))
+        if (is_able(i, wanted))
             used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s%s",
                                      used ? ", " : "", formats[i].name);
     return list;
@@ -98,7 +114,7 @@ evf_status evf_format_parse(const char *name, evf_format *format, evf_error *err
             *format = aliases[i].format;
             return EVF_OK;
         }
-    const name_list known = list_formats(false);
+    const name_list known = list_formats(READ);
     return evf_fail(err, EVF_INVALID, "unknown format '%s'; the formats are %s", name, known.text);
 }
 
@@ -148,8 +164,9 @@ static evf_format probe(const evf_source_ops *ops, const uint8_t *head, size_t s
 static evf_status recognise(evf_source *source, const uint8_t *head, size_t size,
                             double *confidence, evf_error *err) {
     static const evf_source_ops *const with_signature[] = {
-        &evf_bag_source, &evf_es_source, &evf_mat_source, &evf_hdf5_source,   &evf_npy_source, &evf_aedat2_source,
-        &evf_aedat3_source, &evf_aedat4_source, &evf_raw_source, &evf_dat_source};
+        &evf_bag_source, &evf_es_source,     &evf_mat_source,    &evf_hdf5_source,
+        &evf_npy_source, &evf_aedat2_source, &evf_aedat3_source, &evf_aedat4_source,
+        &evf_raw_source, &evf_dat_source};
     const char *path = source->file.path;
     const char *kind = foreign_kind(head, size);
     if (kind)
@@ -216,14 +233,21 @@ evf_status evf_choose_sink(const char *path, evf_format *format, const evf_sink_
         if (has_extension(path, written_extensions[i].word))
             *format = written_extensions[i].format;
     *ops = is_format(*format) ? formats[*format].sink : NULL;
+    if (strcmp(path, EVF_STANDARD_STREAM) == 0 && !(*ops && (*ops)->streams)) {
+        const name_list streamed = list_formats(STREAMED);
+        return evf_fail(err, EVF_INVALID,
+                        "standard output needs a format that streams; give --format with one of %s",
+                        streamed.text);
+    }
     if (*ops)
         return EVF_OK;
-    const name_list writable = list_formats(true);
+    const name_list writable = list_formats(WRITTEN);
     if (*format == EVF_FORMAT_AUTO)
-        return evf_fail(err, EVF_INVALID,
-                        "%s: the extension names no format that evflux writes; use .raw, .dat, "
-                        ".h5, .txt, .csv or .npy, or give --format (format= in Python): %s",
-                        path, writable.text);
+        return evf_fail(
+            err, EVF_INVALID,
+            "%s: the extension names no format that evflux writes; use .raw, .dat, "
+            ".h5, .aedat4, .txt, .csv, .npy or .npz, or give --format (format= in Python): %s",
+            path, writable.text);
     return evf_fail(err, EVF_INVALID, "%s: evflux does not write %s; it writes %s", path,
                     evf_format_name(*format), writable.text);
 }

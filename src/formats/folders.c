@@ -10,8 +10,8 @@
 #define DIGITS "0123456789"
 
 static const char *const extensions[] = {
-    ".h5",  ".dat.h5", ".hdf5",   ".raw",    ".dat",     ".aedat4",  ".aedat",   ".npz",     ".npy",
-    ".bin", ".txt",    ".csv",    ".bag",    ".mcap",    ".db3",     ".es",      ".bs2",     ".mat",
+    ".h5",  ".dat.h5", ".hdf5",   ".raw",     ".dat",     ".aedat4",  ".aedat",  ".npz", ".npy",
+    ".bin", ".txt",    ".csv",    ".bag",     ".mcap",    ".db3",     ".es",     ".bs2", ".mat",
     ".zip", ".txt.gz", ".csv.gz", ".txt.zst", ".csv.zst", ".txt.zip", ".csv.zip"};
 
 const char *evf_recording_extension(size_t index) {

@@ -58,13 +58,8 @@ static evf_status store(evf_hdf5_batch *batch, const evf_context *context, evf_e
 evf_status evf_hdf5_batch_add(evf_hdf5_batch *batch, const evf_events *events,
                               const evf_context *context, evf_error *err) {
     for (size_t done = 0; done < events->count;) {
-        const size_t room = EVF_HDF5_BATCH_EVENTS - batch->events.count;
-        const evf_events from = evf_events_view(events, done, EVF_MIN(room, events->count - done));
-        const evf_events to = evf_events_view(&batch->events, batch->events.count, from.count);
-        evf_events_copy(&to, &from);
-        batch->events.count += from.count;
-        done += from.count;
-        if (from.count == room)
+        done += evf_sink_gather(&batch->events, EVF_HDF5_BATCH_EVENTS, events, done);
+        if (batch->events.count == EVF_HDF5_BATCH_EVENTS)
             EVF_TRY(store(batch, context, err));
     }
     return EVF_OK;

@@ -78,19 +78,12 @@ static evf_status append(record_list *list, const void *record, evf_error *err) 
     return list->count % CHUNK_ROWS ? EVF_OK : store_records(list, CHUNK_ROWS, err);
 }
 
-static evf_status refuse(const evf_sink *sink, const char *kind, uint64_t row, int64_t t,
-                         const char *rule, evf_error *err) {
-    return evf_fail(err, EVF_INVALID,
-                    "%s: %s %" PRIu64 ", at %" PRId64 " us: %s, or use a format without this "
-                    "limit, such as hdf5 or npy",
-                    sink->path, kind, row, t, rule);
-}
-
 static evf_status add_to_index(const evf_sink *sink, time_index *index, uint64_t row, int64_t t,
                                evf_error *err) {
     const char *kind = index->entries.dataset == EVENT_INDEX ? "event" : "trigger";
     if (t < 0)
-        return refuse(sink, kind, row, t, "ECF files hold no negative time; shift the times", err);
+        return evf_sink_refuse(sink, kind, row, t,
+                               "ECF files hold no negative time; shift the times", err);
     if (row == 0) {
         index->origin = t;
         index->latest = (index_entry){0, -1};
@@ -99,8 +92,9 @@ static evf_status add_to_index(const evf_sink *sink, time_index *index, uint64_t
     if (slot < (int64_t)index->entries.count)
         return EVF_OK;
     if (slot >= MAX_SLOTS)
-        return refuse(sink, kind, row, t,
-                      "an ECF file's index spans at most 37 hours; split the recording", err);
+        return evf_sink_refuse(sink, kind, row, t,
+                               "an ECF file's index spans at most 37 hours; split the recording",
+                               err);
     while ((int64_t)index->entries.count <= slot)
         EVF_TRY(append(&index->entries, &index->latest, err));
     index->latest = (index_entry){row, t - index->origin};
@@ -148,6 +142,8 @@ static evf_status open_sink(evf_sink *sink, evf_error *err) {
         }
     }
     EVF_TRY(evf_h5_writer_set_text(file, "/", "version", "1.0", err));
+    /* Of the camera. Metavision's tools crash on a file without it. */
+    EVF_TRY(evf_h5_writer_set_text(file, "/", "generation", "0.0", err));
     if (!sink->options.width || !sink->options.height)
         return EVF_OK;
     char geometry[24];
@@ -164,11 +160,13 @@ static evf_status check_and_index(const evf_sink *sink, const evf_events *events
         const uint64_t row = sink->written + i;
         const int64_t t = events->t[i];
         if ((events->x[i] | events->y[i]) > EVF_ECF_MAX_COORDINATE)
-            return refuse(sink, "event", row, t,
-                          "ECF holds no coordinate x or y above 2047; crop the region", err);
+            return evf_sink_refuse(sink, "event", row, t,
+                                   "ECF holds no coordinate x or y above 2047; crop the region",
+                                   err);
         if (row && t < last)
-            return refuse(sink, "event", row, t,
-                          "ECF holds no time that goes backwards; sort the events (--sort)", err);
+            return evf_sink_refuse(
+                sink, "event", row, t,
+                "ECF holds no time that goes backwards; sort the events (--sort)", err);
         if (!row || (uint64_t)(t - index->origin) >= index->entries.count * SLOT_US)
             EVF_TRY(add_to_index(sink, index, row, t, err));
         last = t;

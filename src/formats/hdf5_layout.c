@@ -77,9 +77,9 @@ static rank try_dataset(const search *self, const evf_h5_info *info, evf_hdf5_la
     for (size_t role = 0; role < EVF_ROLES; role++)
         memcpy(layout->datasets[role], info->path, EVF_H5_MAX_PATH);
     if (!is_compound) {
-        layout->is_transposed =
-            self->tree->is_matlab && (info->shape[0] == EVF_ROLES ||
-                                      (info->shape[1] != EVF_ROLES && info->shape[0] < info->shape[1]));
+        layout->is_transposed = self->tree->is_matlab &&
+                                (info->shape[0] == EVF_ROLES ||
+                                 (info->shape[1] != EVF_ROLES && info->shape[0] < info->shape[1]));
         const size_t width = matrix_width(info, layout);
         if ((width != EVF_ROLES && !(self->options->columns && width > EVF_ROLES)) ||
             (self->tree->is_matlab && is_column(info)))
@@ -161,7 +161,7 @@ static evf_status order_matrix(const evf_source *source, size_t width, evf_hdf5_
 }
 
 evf_status evf_find_layout(const evf_source *source, const evf_array_tree *tree,
-                                evf_hdf5_layout *layout, evf_error *err) {
+                           evf_hdf5_layout *layout, evf_error *err) {
     const char *path = source->file.path;
     const char *stream = source->options.stream ? source->options.stream : "";
     char root[EVF_H5_MAX_PATH];
@@ -186,7 +186,8 @@ evf_status evf_find_layout(const evf_source *source, const evf_array_tree *tree,
         return evf_fail(err, EVF_UNSUPPORTED,
                         "%s: this %s file holds no events: no columns t, x, y and p, no records "
                         "with such members, and no N x 4 array%s%s",
-                        path, tree->is_matlab ? "MATLAB" : "HDF5", self.names[0] ? "; it has " : "", self.names);
+                        path, tree->is_matlab ? "MATLAB" : "HDF5", self.names[0] ? "; it has " : "",
+                        self.names);
     if (self.candidates > 1)
         return evf_fail(err, EVF_INVALID,
                         "%s: holds several event streams: %s; pick one with --stream (stream= in "

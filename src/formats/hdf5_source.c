@@ -172,8 +172,8 @@ static void bind_column(hdf5_state *self, evf_role role, const evf_h5_dataset *d
     const uint64_t strip = shares_rows ? place / dataset->chunk_shape[1] : 0;
     const size_t across = shares_rows ? place % dataset->chunk_shape[1] : 0;
     unsigned store = 0;
-    while (self->stores[store].dataset &&
-           (runs_across || self->stores[store].dataset != dataset || self->stores[store].strip != strip))
+    while (self->stores[store].dataset && (runs_across || self->stores[store].dataset != dataset ||
+                                           self->stores[store].strip != strip))
         store++;
     self->stores[store].dataset = dataset;
     self->stores[store].strip = strip;
@@ -211,7 +211,8 @@ static evf_status open_columns(const evf_source *source, hdf5_state *self, evf_e
             return evf_fail(err, EVF_CORRUPT,
                             "%s: the columns differ in length: %s has %" PRIu64
                             " rows, and %s has %" PRIu64,
-                            source->file.path, self->layout.datasets[EVF_ROLE_T], self->records.count, dataset->info.path, count);
+                            source->file.path, self->layout.datasets[EVF_ROLE_T],
+                            self->records.count, dataset->info.path, count);
         bind_column(self, role, dataset);
     }
     self->records.time_unit = self->layout.time_unit;
@@ -243,8 +244,9 @@ static void describe(evf_source *source, const hdf5_state *self) {
     for (size_t i = 0, used = 0; i < filters->count; i++)
         used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? " + " : "",
                                  evf_h5_filter_name(filters->ids[i]));
-    snprintf(source->details, sizeof source->details, "%s, %s at %s, %s", source->format == EVF_FORMAT_MAT ? "MATLAB 7.3" : "HDF5",
-             forms[self->layout.form], self->layout.path, names);
+    snprintf(source->details, sizeof source->details, "%s, %s at %s, %s",
+             source->format == EVF_FORMAT_MAT ? "MATLAB 7.3" : "HDF5", forms[self->layout.form],
+             self->layout.path, names);
 }
 
 static evf_status survey(evf_source *source, hdf5_state *self, evf_error *err) {
@@ -299,8 +301,9 @@ static evf_status scan(const evf_source *source, bool want_times, const evf_cont
         if (self->datasets[i]->missing_chunks)
             evf_warn(context, "%s: %s was never written in full; the rest reads as its fill value",
                      source->file.path, self->datasets[i]->info.path);
-    return evf_records_scan(&self->records, times->is_chunked ? times->chunk_shape[event_axis(&self->layout, times)] : 1, table,
-                            err);
+    return evf_records_scan(
+        &self->records,
+        times->is_chunked ? times->chunk_shape[event_axis(&self->layout, times)] : 1, table, err);
 }
 
 static evf_status read_triggers(const evf_source *source, const evf_block_table *table,

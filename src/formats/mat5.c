@@ -31,8 +31,8 @@ enum {
 };
 
 static const evf_number stored_types[] = {
-    [1] = {'i', false, 1}, [2] = {'u', false, 1},  [3] = {'i', false, 2}, [4] = {'u', false, 2},
-    [5] = {'i', false, 4}, [6] = {'u', false, 4},  [7] = {'f', false, 4}, [9] = {'f', false, 8},
+    [1] = {'i', false, 1},  [2] = {'u', false, 1}, [3] = {'i', false, 2}, [4] = {'u', false, 2},
+    [5] = {'i', false, 4},  [6] = {'u', false, 4}, [7] = {'f', false, 4}, [9] = {'f', false, 8},
     [12] = {'i', false, 8}, [13] = {'u', false, 8}};
 
 typedef struct {
@@ -132,7 +132,8 @@ static evf_status note_array(walk *self, stretch rest, uint64_t rows, uint64_t c
         return refuse(self, EVF_CORRUPT, "corrupt: its size and its values disagree", err);
     type.big_endian = self->big_endian && type.size > 1;
     evf_mat_arrays *arrays = self->arrays;
-    EVF_TRY(evf_reserve(&arrays->at, &arrays->capacity, arrays->count + 1, sizeof *arrays->at, err));
+    EVF_TRY(
+        evf_reserve(&arrays->at, &arrays->capacity, arrays->count + 1, sizeof *arrays->at, err));
     evf_mat_array *array = &arrays->at[arrays->count++];
     *array = (evf_mat_array){"", rows, columns, type, self->variable, values.start};
     memcpy(array->path, self->path, sizeof array->path);

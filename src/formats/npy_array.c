@@ -102,7 +102,7 @@ evf_status evf_npz_save(const char *path, const char *const *names, const evf_np
         snprintf(entries[i].name, sizeof entries[i].name, "%s.npy", names[i]);
     }
     if (status == EVF_OK)
-        status = evf_zip_write(fd, path, entries, count, err);
+        status = evf_zip_write(fd, path, entries, count, NULL, err);
     free(entries);
     free(headers);
     return close_written(fd, path, status, err);

@@ -294,3 +294,13 @@ size_t evf_npy_format_shaped(const evf_npy_array *array, const uint64_t *sides, 
     memcpy(bytes + MAGIC_BYTES + 2, &length, start - MAGIC_BYTES - 2);
     return size;
 }
+
+size_t evf_npy_format_scalar(const evf_npy_array *array, uint8_t bytes[EVF_NPY_MAX_HEADER]) {
+    const size_t size = evf_npy_format_header(array, bytes);
+    uint8_t *shape = bytes + size - 1;
+    while (*shape != ',' || shape[1] != ')')
+        shape--;
+    for (; *shape != '('; shape--)
+        *shape = ' ';
+    return size;
+}

@@ -44,6 +44,9 @@ size_t evf_npy_format_header(const evf_npy_array *array, uint8_t bytes[EVF_NPY_M
 size_t evf_npy_format_shaped(const evf_npy_array *array, const uint64_t *sides, unsigned rank,
                              uint8_t bytes[EVF_NPY_MAX_HEADER]);
 
+/* The header of one item, in an array without dimensions. */
+size_t evf_npy_format_scalar(const evf_npy_array *array, uint8_t bytes[EVF_NPY_MAX_HEADER]);
+
 static inline evf_number evf_npy_number(const evf_npy_field *field) {
     return (evf_number){field->kind, field->big_endian, field->size};
 }

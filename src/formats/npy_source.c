@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    evf_member_records in; /* The arrays in use: one for each role, or one table. */
+    evf_member_records in;            /* The arrays in use: one for each role, or one table. */
     evf_file column_files[EVF_ROLES]; /* Of a folder. */
     uint64_t claimed_count;
     bool has_pairs; /* One N x 2 array holds x and y. */
@@ -127,10 +127,11 @@ static evf_status bind_named(npy_state *self, evf_role role, const evf_npy_heade
                         is_pair ? "two columns" : "one column");
     const char *times = self->in.members[EVF_ROLE_T].name;
     if (role != EVF_ROLE_T && header->shape[0] != self->in.records.count)
-        return evf_fail(err, EVF_CORRUPT,
-                        "the columns differ in length: this has %" PRIu64
-                        " rows, and %s has %" PRIu64,
-                        header->shape[0], *times ? times : evf_base_name(self->in.files[EVF_ROLE_T]->path), self->in.records.count);
+        return evf_fail(
+            err, EVF_CORRUPT,
+            "the columns differ in length: this has %" PRIu64 " rows, and %s has %" PRIu64,
+            header->shape[0], *times ? times : evf_base_name(self->in.files[EVF_ROLE_T]->path),
+            self->in.records.count);
     EVF_TRY(bind_column(self, role, role, header, is_pair && role == EVF_ROLE_Y, err));
     return count_rows(self, &self->in.members[role], header, err);
 }
@@ -139,9 +140,8 @@ static evf_status bind_arrays(const evf_source *source, npy_state *self, evf_err
     for (size_t i = 0; i < self->in.count; i++) {
         evf_npy_header header;
         EVF_TRY(evf_npy_read_header(self->in.files[i], &self->in.members[i], &header, err));
-        const evf_status status = self->in.count == 1
-                                      ? bind_table(source, self, &header, err)
-                                      : bind_named(self, (evf_role)i, &header, err);
+        const evf_status status = self->in.count == 1 ? bind_table(source, self, &header, err)
+                                                      : bind_named(self, (evf_role)i, &header, err);
         if (status != EVF_OK) {
             evf_npy_blame(self->in.files[i], &self->in.members[i], err);
             return status;
@@ -274,8 +274,9 @@ static evf_status open_arrays(evf_source *source, const evf_context *context, ev
     EVF_TRY(bind_arrays(source, self, err));
     EVF_TRY(evf_members_verify(source, true, context, err));
     EVF_TRY(order_columns(source, self, err));
-    source->takes = (source->format == EVF_FORMAT_NPZ || self->in.count > 1 ? EVF_TAKES_STREAM : 0U) |
-                    (self->takes_order ? EVF_TAKES_COLUMNS : 0U);
+    source->takes =
+        (source->format == EVF_FORMAT_NPZ || self->in.count > 1 ? EVF_TAKES_STREAM : 0U) |
+        (self->takes_order ? EVF_TAKES_COLUMNS : 0U);
     evf_records_describe(&self->in.records, source);
     snprintf(source->details, sizeof source->details, "NumPy, %s, %s",
              self->in.count == 1 ? "one table" : "named columns",

@@ -5,9 +5,11 @@
 #include "evflux/write.h"
 
 typedef struct {
-    const char *path;      /* The final name, for messages. */
-    const char *temp_path; /* An empty file, for formats that open it themselves. */
-    int fd;                /* The same file, for evf_write_all and evf_os_write_at. */
+    const char *path;           /* The final name, for messages. */
+    const char *temp_path;      /* An empty file, for formats that open it themselves. */
+    int fd;                     /* The same file, for evf_sink_append and evf_os_write_at. */
+    bool is_stream;             /* Standard output stands in for those two. */
+    const evf_context *context; /* Of the call that is under way, or NULL. */
     evf_write_options options;
     const evf_trigger *triggers; /* All of them, known before the first `write`. */
     size_t trigger_count;
@@ -17,6 +19,7 @@ typedef struct {
 
 typedef struct {
     bool keeps_triggers; /* Otherwise the writer warns that they are left out. */
+    bool streams;        /* With `is_stream`, it needs nothing but evf_sink_append. */
     /* `close` follows even when it fails. */
     evf_status (*open)(evf_sink *sink, evf_error *err);
     evf_status (*write)(evf_sink *sink, const evf_events *events, const evf_context *context,
@@ -26,6 +29,19 @@ typedef struct {
 } evf_sink_ops;
 
 extern const evf_sink_ops evf_evt2_sink, evf_evt3_sink, evf_dat_sink, evf_hdf5_sink,
-    evf_hdf5_ecf_sink, evf_npy_sink, evf_text_sink;
+    evf_hdf5_ecf_sink, evf_hdf5_dsec_sink, evf_npy_sink, evf_npz_sink, evf_text_sink,
+    evf_aedat4_sink;
+
+evf_status evf_sink_append(const evf_sink *sink, const void *bytes, size_t size, evf_error *err);
+
+/* Appends to `batch`, which has `room` places, what fits of the events from `first`. Returns how
+ * many. Fixed batches keep a file's bytes apart from how the caller cuts the events. */
+size_t evf_sink_gather(evf_events *batch, size_t room, const evf_events *events, size_t first);
+
+evf_status evf_sink_require_size(const evf_sink *sink, evf_error *err);
+
+/* The error for an event or trigger that breaks a `rule` of the format, which ends in advice. */
+evf_status evf_sink_refuse(const evf_sink *sink, const char *kind, uint64_t row, int64_t t,
+                           const char *rule, evf_error *err);
 
 #endif

@@ -5,6 +5,7 @@
 #include "core/util.h"
 #include "formats/blocks.h"
 #include "formats/detect.h"
+#include "formats/spool.h"
 
 enum {
     /* Sinks get no more at once, which bounds their buffers and the wait for an interruption. */
@@ -28,8 +29,12 @@ static evf_status open_sink(evf_writer *self, const char *path, const evf_write_
         return evf_fail(err, EVF_INVALID, "%s: a sensor of %ux%u exceeds the limit of %d a side",
                         path, options->width, options->height, EVF_MAX_STATED_SIDE);
     EVF_TRY(evf_choose_sink(path, &options->format, &self->ops, err));
-    EVF_TRY(evf_staged_file_create(&self->file, path, err));
-    self->sink.path = self->file.path;
+    self->sink.is_stream = strcmp(path, EVF_STANDARD_STREAM) == 0;
+    if (self->sink.is_stream)
+        self->file = (evf_staged_file){.fd = -1, .process = evf_os_process_id()};
+    else
+        EVF_TRY(evf_staged_file_create(&self->file, path, err));
+    self->sink.path = self->sink.is_stream ? "standard output" : self->file.path;
     self->sink.temp_path = self->file.temp_path;
     self->sink.fd = self->file.fd;
     self->sink_open = true;
@@ -51,10 +56,10 @@ evf_status evf_writer_open(const char *path, const evf_write_options *options, e
 
 static evf_status check_usable(const evf_writer *self, evf_error *err) {
     if (self->spent)
-        return evf_fail(err, EVF_INVALID, "%s: the writer has failed or finished", self->file.path);
+        return evf_fail(err, EVF_INVALID, "%s: the writer has failed or finished", self->sink.path);
     if (self->file.process != evf_os_process_id())
         return evf_fail(err, EVF_INVALID, "%s: the writer belongs to another process",
-                        self->file.path);
+                        self->sink.path);
     return EVF_OK;
 }
 
@@ -63,12 +68,12 @@ evf_status evf_writer_set_triggers(evf_writer *writer, const evf_trigger *trigge
     EVF_TRY(check_usable(writer, err));
     if (writer->sink.written > 0 || writer->triggers)
         return evf_fail(err, EVF_INVALID, "%s: triggers are set once, before the first events",
-                        writer->file.path);
+                        writer->sink.path);
     if (count == 0)
         return EVF_OK;
     if (!writer->ops->keeps_triggers) {
         evf_warn(context, "%s: left out %zu trigger%s, which the %s format cannot hold",
-                 writer->file.path, count, count == 1 ? "" : "s",
+                 writer->sink.path, count, count == 1 ? "" : "s",
                  evf_format_name(writer->sink.options.format));
         return EVF_OK;
     }
@@ -84,7 +89,8 @@ evf_status evf_writer_write(evf_writer *writer, const evf_events *events,
     EVF_TRY(check_usable(writer, err));
     writer->spent = true; /* Until all is written: a file with a hole must not be committed. */
     if (events->count > 0 && evf_events_columns(events) != EVF_COLUMNS_ALL)
-        return evf_fail(err, EVF_INVALID, "%s: writing needs all four columns", writer->file.path);
+        return evf_fail(err, EVF_INVALID, "%s: writing needs all four columns", writer->sink.path);
+    writer->sink.context = context;
     for (size_t first = 0; first < events->count; first += MAX_BATCH) {
         const evf_events batch =
             evf_events_view(events, first, EVF_MIN(events->count - first, (size_t)MAX_BATCH));
@@ -102,13 +108,26 @@ static void close_sink(evf_writer *self) {
     self->sink_open = false;
 }
 
+static void warn_of_no_size(const evf_sink *sink, const evf_context *context) {
+    const evf_format format = sink->options.format;
+    if ((format == EVF_FORMAT_EVT2 || format == EVF_FORMAT_EVT3 || format == EVF_FORMAT_DAT ||
+         format == EVF_FORMAT_HDF5_ECF) &&
+        !(sink->options.width && sink->options.height))
+        evf_warn(context,
+                 "%s: has no sensor size, without which Metavision cannot open it; give --width "
+                 "and --height (width= and height= in Python)",
+                 sink->path);
+}
+
 evf_status evf_writer_commit(evf_writer *writer, const evf_context *context, evf_error *err) {
     EVF_TRY(check_usable(writer, err));
     writer->spent = true;
+    writer->sink.context = context;
     if (writer->ops->finish)
         EVF_TRY(writer->ops->finish(&writer->sink, context, err));
     close_sink(writer);
-    return evf_staged_file_commit(&writer->file, context, err);
+    warn_of_no_size(&writer->sink, context);
+    return writer->sink.is_stream ? EVF_OK : evf_staged_file_commit(&writer->file, context, err);
 }
 
 void evf_writer_close(evf_writer *writer) {

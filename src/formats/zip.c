@@ -7,18 +7,9 @@
 
 #include "core/memory.h"
 #include "core/util.h"
+#include "formats/zip_format.h"
 
 enum {
-    LOCAL_SIGNATURE = 0x04034B50,
-    CENTRAL_SIGNATURE = 0x02014B50,
-    END_SIGNATURE = 0x06054B50,
-    END64_SIGNATURE = 0x06064B50,
-    LOCATOR_SIGNATURE = 0x07064B50,
-    LOCAL_BYTES = 30,
-    CENTRAL_BYTES = 46,
-    END_BYTES = 22,
-    END64_BYTES = 56,
-    LOCATOR_BYTES = 20,
     MAX_COMMENT = 65535,
     MAX_DIRECTORY = 1 << 20,
     MAX_DEFLATE_RATIO = 1032,
@@ -270,66 +261,5 @@ evf_status evf_zip_verify(const evf_file *file, const evf_zip_member *member,
         evf_zip_index_free(made);
     else if (index)
         *index = made;
-    return status;
-}
-
-/* The 26 bytes that a member's local header and its directory entry share. */
-static void describe_entry(uint8_t *to, const evf_zip_entry *entry) {
-    enum {
-        VERSION_2_0 = 20,
-        JANUARY_1_1980 = 0x21
-    };
-    uint32_t crc = libdeflate_crc32(0, entry->head, entry->head_size);
-    if (entry->body_size)
-        crc = libdeflate_crc32(crc, entry->body, entry->body_size);
-    evf_store16(to, VERSION_2_0);
-    evf_store16(to + 8, JANUARY_1_1980);
-    evf_store32(to + 10, crc);
-    evf_store32(to + 14, (uint32_t)(entry->head_size + entry->body_size));
-    evf_store32(to + 18, (uint32_t)(entry->head_size + entry->body_size));
-    evf_store16(to + 22, (uint16_t)strlen(entry->name));
-}
-
-static evf_status write_archive(int fd, const char *path, const evf_zip_entry *entries,
-                                size_t count, uint8_t *directory, evf_error *err) {
-    uint64_t offset = 0;
-    uint8_t *central = directory;
-    for (const evf_zip_entry *entry = entries; entry < entries + count; entry++) {
-        const size_t name_size = strlen(entry->name);
-        uint8_t local[LOCAL_BYTES + EVF_ZIP_MAX_NAME] = {0};
-        evf_store32(local, LOCAL_SIGNATURE);
-        describe_entry(local + 4, entry);
-        memcpy(local + LOCAL_BYTES, entry->name, name_size);
-
-        evf_store32(central, CENTRAL_SIGNATURE);
-        memcpy(central + 4, local + 4, 2);
-        memcpy(central + 6, local + 4, LOCAL_BYTES - 4);
-        evf_store32(central + 42, (uint32_t)offset);
-        memcpy(central + CENTRAL_BYTES, entry->name, name_size);
-        central += CENTRAL_BYTES + name_size;
-
-        offset += LOCAL_BYTES + name_size + entry->head_size + entry->body_size;
-        if (offset >= UINT32_MAX)
-            return evf_fail(err, EVF_UNSUPPORTED, "%s: would exceed the limit of 4 GiB", path);
-        EVF_TRY(evf_write_all(fd, path, local, LOCAL_BYTES + name_size, err));
-        EVF_TRY(evf_write_all(fd, path, entry->head, entry->head_size, err));
-        EVF_TRY(evf_write_all(fd, path, entry->body, entry->body_size, err));
-    }
-    const size_t size = (size_t)(central - directory);
-    evf_store32(central, END_SIGNATURE);
-    evf_store16(central + 8, (uint16_t)count);
-    evf_store16(central + 10, (uint16_t)count);
-    evf_store32(central + 12, (uint32_t)size);
-    evf_store32(central + 16, (uint32_t)offset);
-    return evf_write_all(fd, path, directory, size + END_BYTES, err);
-}
-
-evf_status evf_zip_write(int fd, const char *path, const evf_zip_entry *entries, size_t count,
-                         evf_error *err) {
-    uint8_t *directory = calloc(count + 1, CENTRAL_BYTES + EVF_ZIP_MAX_NAME);
-    if (!directory)
-        return evf_fail_memory(err);
-    const evf_status status = write_archive(fd, path, entries, count, directory, err);
-    free(directory);
     return status;
 }

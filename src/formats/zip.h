@@ -43,17 +43,18 @@ evf_status evf_zip_read(const evf_file *file, const evf_zip_member *member,
                         void *bytes, size_t size, evf_error *err);
 void evf_zip_stream_free(evf_zip_stream *stream);
 
-/* A member to write: `head`, then `body`. */
+/* A member to write: `head`, then `body`, then all of `tail`. */
 typedef struct {
     char name[EVF_ZIP_MAX_NAME];
     const void *head;
     size_t head_size;
     const void *body;
     size_t body_size;
+    const evf_file *tail; /* May be NULL. */
 } evf_zip_entry;
 
-/* Writes a whole archive of stored members, below 4 GiB. */
+/* Writes a whole archive of stored members, with ZIP64 where it needs that. */
 evf_status evf_zip_write(int fd, const char *path, const evf_zip_entry *entries, size_t count,
-                         evf_error *err);
+                         const evf_context *context, evf_error *err);
 
 #endif

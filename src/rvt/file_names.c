@@ -67,13 +67,15 @@ evf_path evf_find_recording(const char *folder, const evf_names *files, const ch
     return (evf_path){""};
 }
 
-/* Beside labelled sequences, a lone file of a general kind is more likely a note than a recording. */
+/* Beside labelled sequences, a lone file of a general kind is more likely a note than a recording.
+ */
 static bool names_a_sequence(const char *file, bool any_labels) {
     static const char *const general_extensions[] = {".txt", ".csv", ".mat", ".zip", ".gz", ".zst"};
     if (file[0] == '.' || label_suffix(file))
         return file[0] != '.';
     return evf_recording_extension_length(file) &&
-           !(any_labels && suffix_length(file, general_extensions, EVF_COUNT_OF(general_extensions)));
+           !(any_labels &&
+             suffix_length(file, general_extensions, EVF_COUNT_OF(general_extensions)));
 }
 
 bool evf_any_label_file(const evf_names *files) {

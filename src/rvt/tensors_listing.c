@@ -87,10 +87,10 @@ static evf_status list_found(const search *self, const evf_config *config, const
         general += is_general_purpose(self->paths.at[i]);
     const bool skips_general = general < self->paths.count;
     if (skips_general && general > 0)
-        evf_warn(
-            self->context,
-            "%s: left out %zu text, .npy, .mat and .zip files, as it has recordings of other formats",
-            input, general);
+        evf_warn(self->context,
+                 "%s: left out %zu text, .npy, .mat and .zip files, as it has recordings of other "
+                 "formats",
+                 input, general);
     size_t found = 0;
     for (size_t i = 0; i < self->paths.count; i++) {
         const char *name = self->names.at[i];

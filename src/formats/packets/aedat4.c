@@ -9,10 +9,8 @@
 #include "formats/packets/packet_source.h"
 #include "formats/words/kernel.h"
 
-#define SIGNATURE "#!AER-DAT4.0\r\n"
-
 enum {
-    SIGNATURE_BYTES = sizeof SIGNATURE - 1,
+    SIGNATURE_BYTES = sizeof EVF_AEDAT4_SIGNATURE - 1,
     MAX_HEADER_BYTES = 16 << 20,
     PACKET_HEADER_BYTES = 8,
     EVENT_BYTES = 16
@@ -237,7 +235,7 @@ static evf_status open_file(evf_source *source, const evf_context *context, evf_
     const char *path = source->file.path;
     uint8_t start[SIGNATURE_BYTES + 4];
     EVF_TRY(evf_file_read(&source->file, 0, start, sizeof start, err));
-    if (memcmp(start, SIGNATURE, SIGNATURE_BYTES) != 0)
+    if (memcmp(start, EVF_AEDAT4_SIGNATURE, SIGNATURE_BYTES) != 0)
         return evf_fail(err, EVF_UNSUPPORTED, "%s: is not AEDAT 4: it lacks #!AER-DAT4.0", path);
     const size_t header_size = 4 + (size_t)evf_load32(start + SIGNATURE_BYTES);
     if (header_size > MAX_HEADER_BYTES)

@@ -4,6 +4,8 @@
 
 #include "formats/words/chars.h"
 
+#define EVF_AEDAT4_SIGNATURE "#!AER-DAT4.0\r\n"
+
 enum {
     EVF_AEDAT4_MAX_STREAMS = 256
 };

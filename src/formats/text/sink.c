@@ -1,10 +1,10 @@
 /* Text is "t x y p" with seconds, under comments that NumPy's loadtxt skips. CSV has a header and
- * whole microseconds. Both write polarity as 0 and 1. */
+ * whole microseconds. E2VID's text has the width and the height in place of comments. All write
+ * polarity as 0 and 1. */
 #include "formats/sink.h"
 
 #include <stdio.h>
 
-#include "core/file.h"
 #include "core/parallel.h"
 #include "core/util.h"
 
@@ -93,12 +93,16 @@ static evf_status text_open(evf_sink *sink, evf_error *err) {
     EVF_TRY(evf_allocate(MAX_PARTS, PART_BYTES, &sink->state, err));
     const evf_write_options *options = &sink->options;
     char header[80] = "t,x,y,p\n";
-    if (options->format != EVF_FORMAT_CSV && options->width && options->height)
+    if (options->format == EVF_FORMAT_TEXT_E2VID)
+        EVF_TRY(evf_sink_require_size(sink, err));
+    if (options->format == EVF_FORMAT_TEXT_E2VID)
+        snprintf(header, sizeof header, "%u %u\n", options->width, options->height);
+    else if (options->format != EVF_FORMAT_CSV && options->width && options->height)
         snprintf(header, sizeof header, "# width=%u height=%u\n# t x y p\n", options->width,
                  options->height);
     else if (options->format != EVF_FORMAT_CSV)
         snprintf(header, sizeof header, "# t x y p\n");
-    return evf_write_all(sink->fd, sink->path, header, strlen(header), err);
+    return evf_sink_append(sink, header, strlen(header), err);
 }
 
 static evf_status text_write(evf_sink *sink, const evf_events *events, const evf_context *context,
@@ -112,8 +116,7 @@ static evf_status text_write(evf_sink *sink, const evf_events *events, const evf
         const size_t parts = evf_divide_up(job.events.count, PART_EVENTS);
         EVF_TRY(evf_parallel_for(context, parts, format_part, &job, err));
         for (size_t i = 0; i < parts; i++)
-            EVF_TRY(
-                evf_write_all(sink->fd, sink->path, job.bytes + i * PART_BYTES, job.sizes[i], err));
+            EVF_TRY(evf_sink_append(sink, job.bytes + i * PART_BYTES, job.sizes[i], err));
     }
     return EVF_OK;
 }
@@ -122,4 +125,5 @@ static void text_close(evf_sink *sink) {
     evf_free(sink->state);
 }
 
-const evf_sink_ops evf_text_sink = {.open = text_open, .write = text_write, .close = text_close};
+const evf_sink_ops evf_text_sink = {
+    .streams = true, .open = text_open, .write = text_write, .close = text_close};

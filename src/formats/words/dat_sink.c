@@ -35,4 +35,5 @@ static evf_status open_sink(evf_sink *sink, evf_error *err) {
 }
 
 /* A DAT file holds events or triggers, never both. */
-const evf_sink_ops evf_dat_sink = {.keeps_triggers = false, .open = open_sink, EVF_WORD_SINK_OPS};
+const evf_sink_ops evf_dat_sink = {
+    .streams = true, .keeps_triggers = false, .open = open_sink, EVF_WORD_SINK_OPS};

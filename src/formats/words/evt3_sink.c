@@ -108,4 +108,5 @@ static evf_status open_sink(evf_sink *sink, evf_error *err) {
     return evf_word_sink_open(sink, &encoding, err);
 }
 
-const evf_sink_ops evf_evt3_sink = {.keeps_triggers = true, .open = open_sink, EVF_WORD_SINK_OPS};
+const evf_sink_ops evf_evt3_sink = {
+    .streams = true, .keeps_triggers = true, .open = open_sink, EVF_WORD_SINK_OPS};

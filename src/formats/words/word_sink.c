@@ -59,7 +59,7 @@ void evf_word_sink_close(evf_sink *sink) {
 evf_status evf_word_sink_flush(evf_word_sink *self, evf_error *err) {
     const size_t size = self->used;
     self->used = 0;
-    return evf_write_all(self->sink->fd, self->sink->path, self->buffer, size, err);
+    return evf_sink_append(self->sink, self->buffer, size, err);
 }
 
 static evf_status check_coordinates(const evf_word_sink *self, const evf_events *events,
