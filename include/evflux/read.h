@@ -76,7 +76,8 @@ typedef struct {
     const char *details; /* One line on the layout and encoding. Lives as long as the reader. */
 } evf_recording_info;
 
-/* Reads and checks the header. Where the file leaves a unit or a layout unsaid, it also looks at a
+/* `path` is a file, a folder that is one recording, or "-" for all of standard input.
+ * Reads and checks the header. Where the file leaves a unit or a layout unsaid, it also looks at a
  * few events, and warns if they contradict what it takes. */
 EVF_API evf_status evf_reader_open(const char *path, const evf_open_options *options,
                                    const evf_context *context, evf_reader **reader, evf_error *err);

@@ -17,6 +17,7 @@ typedef struct {
 /* For one thread at a time. */
 typedef struct evf_writer evf_writer;
 
+/* A `path` of "-" is standard output, for a stated format that streams. */
 EVF_API evf_status evf_writer_open(const char *path, const evf_write_options *options,
                                    evf_writer **writer, evf_error *err);
 

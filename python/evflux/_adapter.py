@@ -12,7 +12,7 @@ import numpy as np
 from evflux import _columns
 from evflux._events import Events, Origin, from_arrays
 from evflux._recording import Recording, read
-from evflux.errors import ArgumentError, ArgumentTypeError
+from evflux.errors import ArgumentTypeError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -147,7 +147,9 @@ def _frame_columns(source: Any) -> tuple[list[str], Callable[[str], NDArray[Any]
         frame = pl.DataFrame(source)
     else:
         is_array = isinstance(source, np.ndarray)
-        kind = f"an array without field names, of shape {source.shape}" if is_array else type(source)
+        kind = (
+            f"an array without field names, of shape {source.shape}" if is_array else type(source)
+        )
         raise ArgumentTypeError(
             "events must be evflux.Events, a path, a structured or N x 4 array, a mapping of "
             f"columns, or a table of Polars, Arrow, pandas or DuckDB, not {kind}"

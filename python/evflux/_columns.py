@@ -26,7 +26,12 @@ _LAST_PIXEL = 65535
 _SAMPLE_EVENTS = 4096
 _FEW_EVENTS = 16
 # The library knows the names. Where a table has several for one column, these go first.
-_PRECEDENCE = {"t": ("t", "timestamp", "ts"), "x": ("x",), "y": ("y",), "p": ("p", "polarity", "pol")}
+_PRECEDENCE = {
+    "t": ("t", "timestamp", "ts"),
+    "x": ("x",),
+    "y": ("y",),
+    "p": ("p", "polarity", "pol"),
+}
 MICROSECONDS_IN = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 
 

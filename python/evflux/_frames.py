@@ -78,7 +78,7 @@ def column(frame: pl.LazyFrame, name: str) -> pl.Expr:
 
 
 def times(frame: pl.LazyFrame) -> pl.Expr:
-    """The frame's times as a Duration. Unless named so, integers are microseconds, floats seconds."""
+    """The frame's times as a Duration. By default integers are microseconds, floats seconds."""
     t = column(frame, "t")
     dtype = frame.collect_schema()[t.meta.output_name()]
     if dtype == DURATION:

@@ -113,7 +113,9 @@ def _blank(table: Any, name: str, rows: Any) -> Any:
     return table.set_column(table.schema.get_field_index(name), name, table[name].take(positions))
 
 
-def _encode(role: str, events: Events, old: NDArray[Any], is_frame: bool, unit: str | None) -> NDArray[Any]:
+def _encode(
+    role: str, events: Events, old: NDArray[Any], is_frame: bool, unit: str | None
+) -> NDArray[Any]:
     """A column of `events`, in the terms of the column `old`."""
     kind = old.dtype.kind
     if role == "p":

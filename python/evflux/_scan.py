@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import datetime
 import functools
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from evflux import _arrays, _columns, _frames, filtering
+from evflux._adapter import EventsLike, as_events
 from evflux._arrays import EARLIEST, LATEST
 from evflux._batches import stream_columns
 from evflux._events import Origin
@@ -20,7 +22,7 @@ from evflux._keyword_sets import OpenOptions
 from evflux._native import read as native
 from evflux._options import typed
 from evflux._predicates import Bounds, time_bounds
-from evflux._recording import LaterTriggers, PathLike, Recording
+from evflux._recording import LaterTriggers, Recording
 from evflux._scan_lifetime import HeldRecording, guard
 from evflux.errors import ArgumentError
 
@@ -131,9 +133,16 @@ def _head(frames: Iterator[pl.DataFrame], rows: int | None) -> Iterator[pl.DataF
             return
 
 
+def _scan(recording: Recording, times: TimeRange, sort: bool, threads: int | None) -> pl.LazyFrame:
+    held = HeldRecording(recording.bookmark(), recording)
+    frame = register_io_source(_Source(held, times, sort, threads), schema=_frames.SCHEMA)
+    triggers = functools.partial(LaterTriggers(held.bookmark).within, times)
+    return Origin(recording.width, recording.height, triggers).mark(frame)
+
+
 @typed(OpenOptions)
 def load_events(
-    path: PathLike | Recording,
+    path: EventsLike,
     t_start: float | datetime.timedelta | None = None,
     t_end: float | datetime.timedelta | None = None,
     min_x: int | None = None,
@@ -151,20 +160,23 @@ def load_events(
     The header is checked now, and events are decoded at `collect`. Time bounds and projections,
     also those added to the frame later, reach the reader. Bounds are inclusive, and times are
     seconds on the file's clock. The sort is stable. `options` are those of `evflux.open`.
+    Events in memory are taken too, and come out in the same schema.
     """
     times = _frames.inclusive_range(t_start, t_end)
     if threads is not None:
         _arrays.whole_number(threads, "threads", 1)
-    if not isinstance(path, Recording):
-        recording = Recording(path, **options)
+    if isinstance(path, (str, bytes, os.PathLike)):
+        frame = _scan(Recording(os.fsdecode(path), **options), times, sort, threads)
     elif options:
-        raise ArgumentError("an open recording takes no options; give them to evflux.open")
+        raise ArgumentError("what is open or in memory takes no options; give them to evflux.open")
+    elif isinstance(path, Recording):
+        frame = _scan(copy.copy(path), times, sort, threads)
     else:
-        recording = copy.copy(path)
-    held = HeldRecording(recording.bookmark(), recording)
-    frame = register_io_source(_Source(held, times, sort, threads), schema=_frames.SCHEMA)
-    triggers = functools.partial(LaterTriggers(held.bookmark).within, times)
-    Origin(recording.width, recording.height, triggers).mark(frame)
+        whole = _frames.lazy(as_events(path, threads=threads))
+        frame = whole.sort("t", maintain_order=True) if sort else whole
+        if times:
+            frame = frame.filter(pl.col("t").cast(pl.Int64).is_between(*times, closed="left"))
+        frame = _frames.derived(frame, whole, times)
     if (min_x, max_x, min_y, max_y) != (None, None, None, None):
         frame = filtering.filter_by_roi(frame, min_x, max_x, min_y, max_y)
     return frame if polarity is None else filtering.filter_by_polarity(frame, polarity)

@@ -60,8 +60,8 @@ void evf_doubt_options(const evf_open_options *options, unsigned takes, uint32_t
 }
 
 bool evf_has_doubts(const evf_source *source) {
-    return source->takes & EVF_TAKES_UNITS || (source->options.width && !source->width) ||
-           (source->options.height && !source->height);
+    return source->takes & EVF_TAKES_UNITS || source->is_numbered ||
+           (source->options.width && !source->width) || (source->options.height && !source->height);
 }
 
 /* Some events as the file has them, before any mirroring. */
@@ -255,6 +255,29 @@ static void doubt_polarities(const sample *self) {
                  self->source->file.path);
 }
 
+/* The samples of a data set are numbered too, but each has a clock of its own. */
+static void doubt_pieces(const sample *self) {
+    const evf_block_table *table = self->table;
+    int64_t latest = INT64_MIN;
+    for (size_t i = 0, parts = 0; i < table->count && parts < FEW_EVENTS; i++) {
+        const evf_block *block = &table->blocks[i];
+        if (block->first_in_part > 0 || block->count < FEW_EVENTS)
+            continue;
+        parts++;
+        const evf_events start = read_end(self, block, SAMPLE_EVENTS, false);
+        if (start.count == 0)
+            return;
+        if (start.t[0] < latest) {
+            evf_warn(self->context,
+                     "%s: its numbered files are read as one recording, but time starts again in "
+                     "them; if they are separate recordings, open each",
+                     self->source->file.path);
+            return;
+        }
+        latest = start.t[start.count / 2];
+    }
+}
+
 evf_status evf_doubt_events(const evf_source *source, const evf_block_table *table,
                             const evf_context *context, evf_error *err) {
     if (!evf_has_doubts(source) || table->event_count == 0)
@@ -273,6 +296,8 @@ evf_status evf_doubt_events(const evf_source *source, const evf_block_table *tab
             doubt_times(&self);
         evf_source_tell(source, context);
     }
+    if (source->is_numbered)
+        doubt_pieces(&self);
     evf_block_team_release(&team);
     return EVF_OK;
 }

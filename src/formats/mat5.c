@@ -95,6 +95,7 @@ static evf_status read_bytes(walk *self, uint64_t at, void *bytes, size_t size, 
 /* An element of up to four bytes shares its eight with a short tag. */
 static evf_status take(walk *self, stretch *rest, element *taken, evf_error *err) {
     uint8_t words[TAG_BYTES];
+    *taken = (element){0};
     if (rest->end - rest->at < TAG_BYTES)
         return refuse(self, EVF_CORRUPT, "corrupt: it lacks one of its parts", err);
     EVF_TRY(read_bytes(self, rest->at, words, 4, err));

@@ -43,7 +43,7 @@ static evf_status write_events(evf_sink *sink, const evf_events *events, const e
         const evf_events tile =
             evf_events_view(events, first, EVF_MIN(events->count - first, (size_t)TILE_ROWS));
         for (size_t i = 0; i < tile.count; i++)
-            signs[i] = (int8_t)(tile.p[i] > 0 ? 1 : -1);
+            signs[i] = (int8_t)(events->p[first + i] > 0 ? 1 : -1);
         const void *const values[EVF_ROLES] = {tile.t, tile.x, tile.y, signs};
         for (size_t role = 0; role < EVF_ROLES; role++)
             EVF_TRY(evf_spool_append(&self->columns[role], values[role],

@@ -76,6 +76,7 @@ static evf_status look_into(evf_source *source, const char *path, const evf_cont
         status = open_columns(source, path, &entries, context, err);
     if (status == EVF_OK && !source->ops)
         status = evf_find_numbered_files(path, &entries, context, files, err);
+    source->is_numbered = files->count > 1;
     evf_names_free(&entries);
     if (status != EVF_OK || source->ops || files->count > 0)
         return status;

@@ -89,6 +89,7 @@ typedef struct {
     bool is_part;
     bool may_be_blank;
     bool is_blank;
+    bool is_numbered; /* Only the names of its files say that they are one recording. */
     /* The reader's own business: formats give events as they are stored. */
     evf_orientation orientation;
     evf_file_version version;

@@ -40,7 +40,9 @@ def assert_reads_as(path, expected, **options):
                 assert_same(recording.slice(start, end), expected, (t >= start) & (t < end))
             middle = slice(len(t) // 3, len(t) // 2)
             assert_same(recording[middle], expected, middle)
-            np.testing.assert_array_equal(np.hstack([b.x for b in recording.batches(7001)]), expected["x"])
+            np.testing.assert_array_equal(
+                np.hstack([b.x for b in recording.batches(7001)]), expected["x"]
+            )
     with evflux.open(path, **options) as recording:
         twin = pickle.loads(pickle.dumps(recording))
     assert_same(twin.slice(t[-1]), expected, t >= t[-1])

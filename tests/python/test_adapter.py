@@ -86,7 +86,7 @@ def test_units_of_time():
     ("source", "message"),
     [
         (None, "events must be"),
-        (np.zeros((5, 4)), "without field names"),
+        (np.zeros((5, 3)), "without field names"),
         (RECORDS[["t", "x", "y"]], "no column p"),
         (RECORDS.reshape(2, -1), "1-D"),
         ({"t": [0], "x": [0, 1], "y": [0], "p": [1]}, "x has 2 values"),

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 import scipy.io
 import zstandard
-from scenes import HEIGHT, WIDTH, assert_reads_as, assert_same, scene, text_of
 
 import evflux
+from scenes import HEIGHT, WIDTH, assert_reads_as, assert_same, scene, text_of
 
 pytestmark = pytest.mark.filterwarnings("error::evflux.DataWarning")
 
@@ -41,7 +41,9 @@ def test_event_stream_from_faery(tmp_path):
 
 def test_event_stream_marks_and_damage(tmp_path):
     path = tmp_path / "a.es"
-    body = b"\xfe\xff\xff" + struct.pack("<BHH", 7, 5, 0) + b"\xfe" + struct.pack("<BHH", 252, 6, 259)
+    body = (
+        b"\xfe\xff\xff" + struct.pack("<BHH", 7, 5, 0) + b"\xfe" + struct.pack("<BHH", 252, 6, 259)
+    )
     expected = {"t": [257, 383], "x": [5, 6], "y": [259, 0], "p": [1, -1]}
     path.write_bytes(ES_HEADER + body + b"\2\0")
     with pytest.warns(evflux.DataWarning, match="truncated"):
@@ -62,7 +64,9 @@ def test_slayer_has_a_row_240(tmp_path):
     events["x"] %= 256
     events["y"] = events["y"] % 20 + 230
     t = events["t"]
-    records = np.stack([events["x"], events["y"], (events["p"] > 0) * 128 + (t >> 16), t >> 8, t], 1)
+    records = np.stack(
+        [events["x"], events["y"], (events["p"] > 0) * 128 + (t >> 16), t >> 8, t], 1
+    )
     records.astype("u1").tofile(tmp_path / "a.bs2")
     assert assert_reads_as(tmp_path / "a.bs2", events).format == "bs2"
 
@@ -121,7 +125,7 @@ def test_a_zip_of_several_files_is_refused(tmp_path):
 @pytest.mark.posix
 @pytest.mark.parametrize("extension", PACKERS)
 def test_expansion_is_limited(tmp_path, program, extension):
-    lines = b"0 0 0 0\n" * (1 << 20)
+    lines = b"0 0 0 0\n" * (1 << 18)
     if extension == "zip":
         content = bytearray(zipped({"a.txt": np.random.default_rng(0).bytes(1 << 20)}))
         struct.pack_into("<I", content, content.rindex(b"PK\1\2") + 24, 1 << 30)
@@ -210,7 +214,7 @@ def test_tensors_finds_every_kind(tmp_path, cli):
     scipy.io.savemat(data / "b" / "matlab.mat", events)
     for extension, pack in PACKERS.items():
         (data / "b" / f"{extension[-2:]}.{extension}").write_bytes(pack(text_of(events)))
-    options = {"width": WIDTH, "height": HEIGHT, "window_ms": 20}
+    options = {"width": WIDTH, "height": HEIGHT, "window_ms": 20, "representation": "event_counts"}
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     for part, names in (("a", "columns pieces stream"), ("b", "gz ip matlab st")):
         cli("tensors", data / part, tmp_path / part, *flags)

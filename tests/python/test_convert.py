@@ -239,7 +239,7 @@ def test_info_counts_oddities(cli, info, tmp_path):
         ("a.raw", b"", "is empty"),
         ("a.bin", b"\x89PNG\r\n\x1a\n" + bytes(42), "a PNG image"),
         ("a.h5", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        ("a.dat", b"\x1f\x8b\x08" + bytes(29), "unpack it first"),
+        ("a.dat", b"\xfd7zXZ" + bytes(27), "unpack it first"),
         ("a.dat", b"Dear reader,\nthese are no events.\n", "not an event recording"),
         ("a.bin", b"Dear reader,\nthese are no events.\n", "not an event recording"),
         ("a.raw", bytes(range(256)), "--input-format"),

@@ -16,10 +16,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from scenes import HEIGHT, WIDTH, assert_reads_as, assert_same, scene
 
 import evflux
 from evflux import dense, filtering, transforms
+from scenes import HEIGHT, WIDTH, assert_reads_as, assert_same, scene
 
 pytestmark = pytest.mark.filterwarnings("error::evflux.DataWarning")
 
@@ -94,7 +94,9 @@ def test_e2vid(tmp_path):
     events = scene(start=UNIX)
     evflux.save_events(events, tmp_path / "a.txt", format="text-e2vid", **SIZE)
     assert (tmp_path / "a.txt").read_text().startswith("346 260\n17000")
-    table = pd.read_csv(tmp_path / "a.txt", sep=" ", skiprows=1, names=list("txyp"), dtype={"t": str})
+    table = pd.read_csv(
+        tmp_path / "a.txt", sep=" ", skiprows=1, names=list("txyp"), dtype={"t": str}
+    )
     table["t"] = table["t"].str.replace(".", "", regex=False).astype("int64")
     assert_columns(table, events)
     with pytest.raises(evflux.ArgumentError, match="width="):
@@ -149,7 +151,9 @@ def parquet_library(request, monkeypatch):
     if request.param == "polars":
         find = importlib.util.find_spec
         monkeypatch.setattr(
-            importlib.util, "find_spec", lambda name, *a: None if name == "pyarrow" else find(name, *a)
+            importlib.util,
+            "find_spec",
+            lambda name, *a: None if name == "pyarrow" else find(name, *a),
         )
 
 
@@ -210,12 +214,14 @@ def sources(e, folder):
 
 def test_tables_are_taken_everywhere(tmp_path):
     events = scene()
-    windows = evflux.Windows(events, window_ms=20, **SIZE)[1]
+    windows = evflux.Windows(events, "event_counts", window_ms=20, **SIZE)[1]
     histogram = dense.stacked_histogram(events, HEIGHT, WIDTH)
     early = int((events["t"] <= events["t"][999]).sum())
     for name, make in sources(events, tmp_path).items():
         assert_same(evflux.as_events(make()), events)
-        assert (evflux.Windows(make(), window_ms=20, **SIZE)[1] == windows).all(), name
+        assert (evflux.Windows(make(), "event_counts", window_ms=20, **SIZE)[1] == windows).all(), (
+            name
+        )
         assert (dense.stacked_histogram(make(), HEIGHT, WIDTH) == histogram).all(), name
         kept = filtering.filter_by_time(make(), t_end=events["t"][999] / 1e6)
         assert kept.collect().height == early, name

@@ -3,23 +3,28 @@
 import hashlib
 import importlib.util
 import json
+import re
 import warnings
 
 import numpy as np
 import pytest
-from scenes import assert_reads_as
 
 import evflux
+from scenes import assert_reads_as
 
 TYPES = {"t": "<i8", "x": "<u2", "y": "<u2", "p": "i1"}
 
 
 def check_refusal(path):
     """These hold no events that can be read in silence."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        with pytest.raises((evflux.Error, evflux.DataWarning), match=r"no event topic|no chip"):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
             evflux.read(path)
+            said = " ".join(str(warning.message) for warning in caught)
+        except evflux.Error as error:
+            said = str(error)
+    assert re.search(r"no event topic.*/|no chip", said)
 
 
 def check_entry(path, entry):

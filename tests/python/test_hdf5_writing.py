@@ -60,7 +60,7 @@ def test_ecf_equals_the_vendors(tmp_path, test_data, cli, name):
     with h5py.File(original) as theirs, h5py.File(tmp_path / "a.hdf5") as ours:
         assert stored_chunks(ours["CD/events"]) == stored_chunks(theirs["CD/events"])
         assert ours["CD/indexes"][:].tolist() == theirs["CD/indexes"][:].tolist()
-        assert dict(ours.attrs) == dict(theirs.attrs)
+        assert dict(ours.attrs) == {**theirs.attrs, "generation": "0.0"}
         for path in ("CD/events", "CD/indexes", "EXT_TRIGGER/events", "EXT_TRIGGER/indexes"):
             for key in ("dtype", "shape", "maxshape", "chunks", "filter_ids"):
                 assert getattr(ours[path], key) == getattr(theirs[path], key)

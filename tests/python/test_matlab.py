@@ -7,9 +7,9 @@ import h5py
 import numpy as np
 import pytest
 import scipy.io
-from scenes import HEIGHT, WIDTH, assert_reads_as, assert_same, scene
 
 import evflux
+from scenes import HEIGHT, WIDTH, assert_reads_as, assert_same, scene
 
 pytestmark = pytest.mark.filterwarnings("error::evflux.DataWarning")
 

@@ -192,7 +192,9 @@ def test_preprocessing_reads_a_raw_file_twice_and_a_rerun_hardly(tmp_path):
     (tmp_path / "in/val").mkdir(parents=True)
     recording, labels = tmp_path / "in/val/a_td.dat", tmp_path / "in/val/a_bbox.csv"
     i = np.arange(6_000_000)
-    evflux.save_events(evflux.Events(i // 2, i % 1280, i % 719, i % 2), recording)
+    evflux.save_events(
+        evflux.Events(i // 2, i % 1280, i % 719, i % 2, width=1280, height=720), recording
+    )
     rows = (f"{100_000 + 16_667 * k},1,1,50,50\n" for k in range(170))
     labels.write_text("t,x,y,w,h\n" + "".join(rows))
     run = evflux.rvt.process_dataset, tmp_path / "in", tmp_path / "out", "gen4"

@@ -404,8 +404,14 @@ evf_status evf_text_find_layout(const char *path, evf_text head, const evf_text_
     row_sample *sample = calloc(1, sizeof *sample);
     if (!sample)
         return evf_fail_memory(err);
+    static const char usual_header[] = "t x y p";
+    evf_text_preamble known = *preamble;
+    if (!known.has_rows && !known.header_roles) { /* A sensor size, and no events. */
+        known.header = (evf_text){usual_header, usual_header + strlen(usual_header)};
+        known.header_roles = EVF_COLUMNS_ALL;
+    }
     const evf_status status =
-        lay_out((evf_text){preamble->rows, head.end}, preamble, options, sample, layout, err);
+        lay_out((evf_text){preamble->rows, head.end}, &known, options, sample, layout, err);
     free(sample);
     if (status != EVF_OK)
         evf_error_prefix(err, "%s", path);

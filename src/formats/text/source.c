@@ -88,7 +88,8 @@ static evf_status check_preamble(evf_source *source, const evf_text_preamble *pr
         return evf_fail(err, EVF_UNSUPPORTED,
                         "%s: unknown format: not text, as line %" PRIu64 " holds binary data", path,
                         preamble->line_count + 1);
-    if (!preamble->has_rows && !(whole_file && preamble->header_roles == EVF_COLUMNS_ALL))
+    if (!preamble->has_rows && !(whole_file && (preamble->header_roles == EVF_COLUMNS_ALL ||
+                                                (preamble->width && preamble->line_count == 1))))
         return evf_fail(err, EVF_UNSUPPORTED,
                         "%s: unknown format: not an event recording, as no line%s is a row of "
                         "numbers such as 't x y p'",
