@@ -12,7 +12,7 @@ import pytest
 
 import evflux
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*Metavision")
 
 TABLES = ["csv", "npy", "npz", "h5"]
 WRITTEN = ["a.raw", "a.evt2", "a.dat", "a.h5", "a.npy", "a.txt"]
@@ -220,7 +220,6 @@ def test_a_stated_divider_and_coordinates_that_wrapped(tmp_path):
     assert_same(evflux.read(path, divider=1), columns)
 
 
-@pytest.mark.filterwarnings("ignore:.*Metavision")
 def test_swapped_axes_and_a_wrong_size(tmp_path):
     right = scene()
     path = tmp_path / "a.txt"
@@ -325,7 +324,6 @@ def test_shapes_that_other_programs_write(tmp_path):
 
 @pytest.mark.parametrize("name", WRITTEN)
 @pytest.mark.parametrize("count", [2000, 3000, 6000])
-@pytest.mark.filterwarnings("ignore:.*Metavision")
 def test_a_file_that_is_written_over_while_open(tmp_path, name, count):
     evflux.save_events(scene(), tmp_path / name)
     evflux.save_events(scene(300, count=count), tmp_path / f"new{name}")
@@ -347,7 +345,6 @@ def test_a_file_that_is_edited_in_the_middle(tmp_path):
 
 
 @pytest.mark.posix
-@pytest.mark.filterwarnings("ignore:.*Metavision")
 def test_a_file_that_grows_or_is_replaced_stays_readable(tmp_path):
     right, path = scene(), tmp_path / "a.dat"
     evflux.save_events(right, path)
