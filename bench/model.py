@@ -64,7 +64,8 @@ class Job:
     # counts as right once another tool agrees with it.
     references: Sequence[str] = field(default_factory=tuple)
     tolerance: float = 0.0  # The largest absolute difference; 0 compares hashes.
-    # In its turn, a row makes at least so many calls, for at least so long.
+    # In its turn, a row makes at least so many calls, for at least so long. Jobs with large
+    # results take two: a virtual machine reclaims free pages in a pause, and the first call pays.
     turn_calls: int = 1
     turn_seconds: float = 0.25
     uncached: bool = False  # The inputs' pages are dropped before each call.

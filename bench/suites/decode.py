@@ -216,7 +216,9 @@ def sample_job(
     reference = Row("source", partial(source, sample), 1, timed=False)
     count = len(sample.load())
     parameters = {"events": count, "sensor": (sample.width, sample.height)}
-    return Job([path], parameters, [*rows, reference], ["source"])
+    # evlib's calls take ten seconds, against which a page fault is nothing.
+    calls = 1 if any(row.tool == "evlib" and not row.brief for row in rows) else 2
+    return Job([path], parameters, [*rows, reference], ["source"], turn_calls=calls)
 
 
 def whole_file(inputs: Inputs, kind: str) -> Job:

@@ -130,8 +130,6 @@ def dense(inputs: Inputs, kind: str) -> Job:
         Row("evflux-columns", partial(evflux_dense, kind, sample), 1),
     ]
     tolerance = 0 if kind == "event_frame" else TOLERANCE
-    # tonic's temporaries take gigabytes, and a virtual machine takes free pages back during a
-    # pause. The second call of a turn finds them again.
     return Job([sample.path], parameters(sample, options), rows, ["tonic"], tolerance, turn_calls=2)
 
 
