@@ -2,11 +2,17 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+
+# These compare with tonic 1.7 and rosbags 0.11, which need Python 3.10.
+if sys.version_info < (3, 10):
+    collect_ignore_glob = ["*/test_bags*", "*/test_side_streams.py"]
+    collect_ignore_glob += ["*/test_stages.py", "*/test_transforms.py"]
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +20,13 @@ def test_data():
     if not os.environ.get("EVFLUX_TEST_DATA"):
         pytest.skip("EVFLUX_TEST_DATA is not set")
     return Path(os.environ["EVFLUX_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def compare_trees(test_data):
+    """The command that compares two trees through h5py. Postponed annotations let 3.9 run it."""
+    source = (test_data / "tools/compare_trees.py").read_text()
+    return [sys.executable, "-c", f"from __future__ import annotations\n{source}"]
 
 
 @pytest.fixture(scope="session")

@@ -78,7 +78,8 @@ def test_units_of_time():
     with pytest.warns(evflux.DataWarning, match="are they seconds") as caught:
         assert evflux.as_events({"t": [0.25, 1.75], **others}).t.tolist() == [0, 2]
     assert caught[0].filename == __file__
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         assert evflux.as_events({"t": [2.0, 3.0], **others}).t.tolist() == [2, 3]
 
 

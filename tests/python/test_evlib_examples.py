@@ -16,7 +16,8 @@ HAS_CUDF = importlib.util.find_spec("cudf_polars") is not None
 RUNNER = """
 import json, sys, warnings
 from polars.testing import assert_frame_equal
-with warnings.catch_warnings(record=True, action="always") as caught:
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
     for example in json.load(sys.stdin):
         names = {}
         exec(example, names)

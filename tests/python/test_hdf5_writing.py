@@ -20,6 +20,11 @@ def write(path, events, step=1 << 30, **options):
     return path
 
 
+def filter_ids(dataset):
+    properties = dataset.id.get_create_plist()
+    return [properties.get_filter(index)[0] for index in range(properties.get_nfilters())]
+
+
 def stored_chunks(dataset):
     starts = range(0, len(dataset), dataset.chunks[0])
     return [dataset.id.read_direct_chunk((start,)) for start in starts]
@@ -62,8 +67,9 @@ def test_ecf_equals_the_vendors(tmp_path, test_data, cli, name):
         assert ours["CD/indexes"][:].tolist() == theirs["CD/indexes"][:].tolist()
         assert dict(ours.attrs) == {**theirs.attrs, "generation": "0.0"}
         for path in ("CD/events", "CD/indexes", "EXT_TRIGGER/events", "EXT_TRIGGER/indexes"):
-            for key in ("dtype", "shape", "maxshape", "chunks", "filter_ids"):
+            for key in ("dtype", "shape", "maxshape", "chunks"):
                 assert getattr(ours[path], key) == getattr(theirs[path], key)
+            assert filter_ids(ours[path]) == filter_ids(theirs[path])
             assert dict(ours[path].attrs) == dict(theirs[path].attrs)
 
 

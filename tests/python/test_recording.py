@@ -149,7 +149,8 @@ def test_a_warning_of_the_library_points_at_the_caller(path, tmp_path):
     with pytest.warns(evflux.DataWarning, match="cut.dat") as caught:
         assert_same(evflux.read(cut), RECORDS[:-1])
     assert [warning.filename for warning in caught] == [__file__]
-    with warnings.catch_warnings(action="error"), pytest.raises(evflux.DataWarning):
+    with warnings.catch_warnings(), pytest.raises(evflux.DataWarning):
+        warnings.simplefilter("error")
         evflux.read(cut)
 
 

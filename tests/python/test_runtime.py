@@ -52,7 +52,8 @@ def test_imports_are_lazy(paths):
 def test_the_extension_exports_only_its_entry_point():
     from evflux import _native
 
-    listing = subprocess.check_output(["nm", "-g", "--defined-only", _native.__file__], text=True)
+    table = "-g" if sys.platform == "darwin" else "-D"
+    listing = subprocess.check_output(["nm", table, "--defined-only", _native.__file__], text=True)
     assert [line.split()[-1].lstrip("_") for line in listing.splitlines()] == ["PyInit__native"]
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ CONFIGURATIONS = [[], ["--window-events", 50000], ["--representation", "mixedden
 
 
 @pytest.mark.parametrize("dataset", ["gen1", "gen4"])
-def test_reference_cases(cli, test_data, tmp_path, dataset):
+def test_reference_cases(cli, test_data, compare_trees, tmp_path, dataset):
     cases = test_data / "rvt-cases" / dataset
     for threads, simd in [(1, ""), (2, "scalar"), (7, "")]:
         tree = tmp_path / str(threads)
@@ -22,7 +21,7 @@ def test_reference_cases(cli, test_data, tmp_path, dataset):
             cli("rvt", cases / "input", tree, "--dataset", dataset, "--threads", threads, *flags,
                 env=os.environ | {"EVFLUX_SIMD": simd})  # fmt: skip
         assert cli("verify", tree, cases / "expected").stdout.startswith("identical")
-    compare = [sys.executable, test_data / "tools/compare_trees.py", tree, cases / "expected"]
+    compare = [*compare_trees, tree, cases / "expected"]
     assert subprocess.check_output(compare, text=True).strip() == "identical"
 
 
