@@ -1,4 +1,4 @@
-"""A guess that the data contradict is said aloud, its way out works, and clean files say nothing."""
+"""A guess that the data contradict is said aloud, its way out works, and clean files are quiet."""
 
 import hashlib
 import json

@@ -13,8 +13,8 @@ ISO_C = (
     "stddef stdint stdio stdlib string"
 )
 LIBRARIES = (
-    "blosc bzlib cpuid H5FDdevelop hdf5 immintrin arm_neon libdeflate lz4 lz4frame png Python sqlite3 "
-    "yaml zlib zstd zstd_errors"
+    "blosc bzlib cpuid H5FDdevelop hdf5 immintrin arm_neon libdeflate lz4 lz4frame png Python "
+    "sqlite3 yaml zlib zstd zstd_errors"
 )
 # ISO C has these, but they misread UTF-8 on Windows, or may take a closed standard descriptor.
 SYSTEM_CALLS = "fopen freopen getenv remove rename system tmpfile"
