@@ -152,9 +152,9 @@ static size_t count_alike(const evf_index *index, int64_t *ends) {
     qsort(ends, spread, sizeof *ends, compare_times);
     size_t most = 1;
     size_t begun = 0;
-    for (const evf_run *run = index->runs; run < index->runs + index->run_count; run++)
-        if (run->t_min < run->t_max) {
-            const size_t alike = ++begun - evf_count_up_to(ends, spread, run->t_min);
+    for (size_t i = 0; i < index->run_count; i++)
+        if (index->runs[i].t_min < index->runs[i].t_max) {
+            const size_t alike = ++begun - evf_count_up_to(ends, spread, index->runs[i].t_min);
             most = EVF_MAX(most, alike);
         }
     return most;
