@@ -65,6 +65,10 @@ add_dependencies(evflux_python evflux_cli)
 evflux_export_only(evflux_python PyInit__native)
 if(APPLE)
   target_link_options(evflux_python PRIVATE "LINKER:-undefined,dynamic_lookup")
+  # zig cannot make a bundle, and Python loads a dynamic library just as well.
+  if(ZIG_TARGET)
+    set(CMAKE_SHARED_MODULE_CREATE_C_FLAGS -shared)
+  endif()
 endif()
 
 if(SKBUILD)
