@@ -100,9 +100,10 @@ def compute_windows(workload: Workload, sequence: str, grid: Array) -> Iterator[
             yield window[:, 1::2, 1::2] if workload.dataset == "gen4" else window
 
 
-def write_like_rvt(sequence: Path, windows: Iterator[Array]) -> None:
+def write_like_rvt(sequence: Path, grid: Array, windows: Iterator[Array]) -> None:
     """Store windows with the chunks and the codec of RVT's script."""
     (sequence / NAME).mkdir(parents=True)
+    np.save(sequence / NAME / "timestamps_us.npy", grid)
     codec = hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.SHUFFLE)
     with h5py.File(sequence / NAME / "event_representations.h5", "w") as file:
         for index, window in enumerate(windows):

@@ -221,7 +221,12 @@ def short_splits(inputs: Inputs) -> Splits:
 
 
 def check_row(splits: Splits) -> Row:
-    return Row("numpy", partial(numpy_samples, splits.rvt, checks_of(splits.rvt)), 1, timed=False)
+    return Row(
+        "numpy",
+        partial(numpy_samples, splits.rvt, checks_of(splits.sources["stored"])),
+        1,
+        timed=False,
+    )
 
 
 def samples(inputs: Inputs, make_splits: Callable[[Inputs], Splits]) -> Job:
@@ -244,7 +249,9 @@ def samples(inputs: Inputs, make_splits: Callable[[Inputs], Splits]) -> Job:
             )
         )
     for name, workers in (("rvt", 0), ("rvt-2-workers", 2)):
-        set_up = partial(rvt_epoch, inputs.rvt, splits.rvt, workers, checks_of(splits.rvt))
+        set_up = partial(
+            rvt_epoch, inputs.rvt, splits.rvt, workers, checks_of(splits.sources["stored"])
+        )
         cores = min(max(workers, 1), inputs.cores)
         rows.append(Row(name, set_up, cores, python=inputs.rvt_python, saved_state=state))
     return Job(splits.files, splits.parameters, [*rows, check_row(splits)], ["rvt", "numpy"])

@@ -202,7 +202,7 @@ def numpy_windows(workload: Workload, grids: Path, limit: int | None, folder: Pa
             grid = trees.grid_of(sequence)
             grid = grid[trees.chosen_windows(len(grid), limit)]
             windows = trees.compute_windows(workload, sequence.name, grid)
-            trees.write_like_rvt(split / sequence.name, windows)
+            trees.write_like_rvt(split / sequence.name, grid, windows)
 
     return Task(run, lambda _: trees.read_tensors(split, workload))
 
