@@ -9,6 +9,7 @@
 /* clang-format off */
 /*      kernel                 AVX2    AVX-512  NEON */
 #define EVF_CORE_KERNELS(ROW) \
+    ROW(evf_find_descent,      avx2,   avx512,  neon) \
     ROW(evf_take_lines,        avx2,   avx512,  neon) \
     ROW(evf_list_nonzero,      avx2,   avx512,  neon)
 
@@ -38,7 +39,6 @@
 
 #define EVF_REPRESENT_KERNELS(ROW) \
     ROW(evf_find_hits,         avx2,   avx512,  neon) \
-    ROW(evf_find_descent,      avx2,   avx512,  neon) \
     ROW(evf_locate,            avx2,   avx2,    scalar) \
     ROW(evf_in_order,          avx2,   avx2,    scalar) \
     ROW(evf_unpack,            avx2,   avx2,    neon) \

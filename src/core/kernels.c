@@ -1,3 +1,4 @@
+#include "core/descent.h"
 #include "core/kernel_table.h"
 #include "core/nonzero.h"
 

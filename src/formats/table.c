@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/descent.h"
 #include "core/memory.h"
 #include "core/os/system.h"
 #include "core/util.h"
@@ -79,8 +80,9 @@ static evf_status find_time_bounds(void *job, size_t index, evf_block_worker *wo
     evf_events times;
     EVF_TRY(evf_worker_spare(worker, block->count, EVF_COLUMN_T, &times, err));
     EVF_TRY(evf_block_read(&worker->cursor, block, &times, err));
-    int64_t low = INT64_MAX, high = INT64_MIN;
-    for (size_t i = 0; i < times.count; i++) {
+    const size_t rising = EVF_KERNEL(evf_find_descent)(times.t, times.count);
+    int64_t low = rising ? times.t[0] : INT64_MAX, high = rising ? times.t[rising - 1] : INT64_MIN;
+    for (size_t i = rising; i < times.count; i++) {
         low = EVF_MIN(low, times.t[i]);
         high = EVF_MAX(high, times.t[i]);
     }

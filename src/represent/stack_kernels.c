@@ -20,10 +20,3 @@ size_t evf_find_hits_scalar(const evf_hit_rule *rule, const evf_events *events, 
     *hit_count = found;
     return i;
 }
-
-size_t evf_find_descent_scalar(const int64_t *t, size_t count) {
-    for (size_t i = 1; i < count; i++)
-        if (t[i] < t[i - 1])
-            return i;
-    return count;
-}

@@ -24,7 +24,4 @@ EVF_DECLARE_KERNEL(size_t, evf_find_hits,
                    (const evf_hit_rule *rule, const evf_events *events, uint32_t *hits,
                     size_t *hit_count));
 
-/* The first i with t[i] < t[i - 1], or `count`. */
-EVF_DECLARE_KERNEL(size_t, evf_find_descent, (const int64_t *t, size_t count));
-
 #endif

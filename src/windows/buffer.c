@@ -1,10 +1,9 @@
 #include "windows/buffer.h"
 
-#include "core/cpu.h"
+#include "core/descent.h"
 #include "core/memory.h"
 #include "core/util.h"
 #include "evflux/read.h"
-#include "represent/stack_kernels.h"
 
 evf_status evf_event_buffer_reserve(evf_event_buffer *buffer, size_t count, evf_error *err) {
     if (buffer->events.t && count <= buffer->capacity)

@@ -7,6 +7,7 @@
 #include "codec/chunk_format.h"
 #include "codec/shuffle.h"
 #include "codec/zstd_block.h"
+#include "core/descent.h"
 #include "core/kernel_table.h"
 #include "counter/counter.h"
 #include "formats/record_kernels.h"

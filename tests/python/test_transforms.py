@@ -110,8 +110,12 @@ def test_time_surfaces_that_divide_the_span(slices):
         check("ToTimesurface", events, 1e-9, sensor_size=SIZE, dt=dt, tau=5000)
 
 
+# tonic adds the period to a time in float64, which holds these fractions exactly.
+PERIODS = st.one_of(st.integers(0, 600), st.integers(0, 600 * 1024).map(lambda n: n / 1024))
+
+
 @quick
-@given(sorted_events(least_span=1), st.one_of(st.integers(0, 600), st.floats(0, 600)))
+@given(sorted_events(least_span=1), PERIODS)
 @pytest.mark.filterwarnings("ignore:.*not seconds")
 def test_filters(events, period):
     check("Denoise", events, filter_time=period)

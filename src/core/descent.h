@@ -1,0 +1,11 @@
+/* Finding where times go backwards. */
+#ifndef EVF_CORE_DESCENT_H
+#define EVF_CORE_DESCENT_H
+
+#include "core/cpu.h"
+#include "evflux/core.h"
+
+/* The first i with t[i] < t[i - 1], or `count`. */
+EVF_DECLARE_KERNEL(size_t, evf_find_descent, (const int64_t *t, size_t count));
+
+#endif
