@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/descent.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/util.h"
@@ -138,6 +139,19 @@ evf_status evf_block_read(evf_cursor *cursor, const evf_block *block, const evf_
         return evf_rows_read(cursor, block->first_event, out, err);
     EVF_TRY(ops->read_block(cursor, block, out, err));
     return orient(cursor, out);
+}
+
+void evf_block_cover_times(evf_block *block, const int64_t *t, size_t count) {
+    if (count == 0)
+        return;
+    const size_t rising = EVF_KERNEL(evf_find_descent)(t, count);
+    int64_t low = EVF_MIN(block->t_min, t[0]), high = EVF_MAX(block->t_max, t[rising - 1]);
+    for (size_t i = rising; i < count; i++) {
+        low = EVF_MIN(low, t[i]);
+        high = EVF_MAX(high, t[i]);
+    }
+    block->t_min = low;
+    block->t_max = high;
 }
 
 evf_status evf_worker_spare(evf_block_worker *worker, size_t count, unsigned columns,

@@ -40,6 +40,9 @@ evf_status evf_next_read(evf_cursor *cursor, const evf_context *context, evf_eve
 evf_status evf_block_read(evf_cursor *cursor, const evf_block *block, const evf_events *out,
                           evf_error *err);
 
+/* Widens the block's t_min and t_max to include these times. */
+void evf_block_cover_times(evf_block *block, const int64_t *t, size_t count);
+
 typedef struct {
     evf_cursor cursor;
     evf_events spare; /* Its count is its room. */

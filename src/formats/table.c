@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/descent.h"
 #include "core/memory.h"
 #include "core/os/system.h"
 #include "core/util.h"
@@ -80,14 +79,9 @@ static evf_status find_time_bounds(void *job, size_t index, evf_block_worker *wo
     evf_events times;
     EVF_TRY(evf_worker_spare(worker, block->count, EVF_COLUMN_T, &times, err));
     EVF_TRY(evf_block_read(&worker->cursor, block, &times, err));
-    const size_t rising = EVF_KERNEL(evf_find_descent)(times.t, times.count);
-    int64_t low = rising ? times.t[0] : INT64_MAX, high = rising ? times.t[rising - 1] : INT64_MIN;
-    for (size_t i = rising; i < times.count; i++) {
-        low = EVF_MIN(low, times.t[i]);
-        high = EVF_MAX(high, times.t[i]);
-    }
-    block->t_min = low;
-    block->t_max = high;
+    block->t_min = INT64_MAX;
+    block->t_max = INT64_MIN;
+    evf_block_cover_times(block, times.t, times.count);
     return EVF_OK;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "core/parallel.h"
 #include "formats/words/source_parts.h"
 
 enum {
@@ -161,6 +162,34 @@ static evf_status chain_block(void *job, size_t index, evf_block_worker *worker,
     return EVF_OK;
 }
 
+/* As chain_block, and finds the block's times in the same decoding. */
+static evf_status chain_block_with_times(void *job, size_t index, evf_block_worker *worker,
+                                         evf_error *err) {
+    enum {
+        CACHED_TIMES = 2048
+    };
+    scan_job *self = job;
+    const evf_word_format *format = &((const word_file *)self->source->state)->format;
+    const size_t word_size = format->codec->word_size;
+    evf_block *block = &self->table->blocks[index];
+    memcpy(block->state, &self->state, sizeof self->state);
+    word_scratch *scratch = NULL;
+    EVF_TRY(load(&worker->cursor, block->offset, block->size, &scratch, err));
+    int64_t t[CACHED_TIMES];
+    for (size_t done = 0; done < block->size;) {
+        evf_word_output out = {.events = {.t = t}, .room = CACHED_TIMES};
+        done += word_size * evf_words_decode(format, &self->state, scratch->bytes + done,
+                                             (block->size - done) / word_size, &out);
+        if (out.invalid)
+            return evf_words_fail_invalid(self->source->file.path, block->offset + done, err);
+        evf_block_cover_times(block, t, out.events.count);
+        block->count += out.events.count;
+        block->trigger_count += out.trigger_count;
+        self->dropped += out.dropped;
+    }
+    return EVF_OK;
+}
+
 static evf_status list_blocks(const word_file *file, evf_block_table *table, evf_error *err) {
     const size_t count = evf_divide_up(file->end - file->start, file->block_bytes);
     EVF_TRY(evf_reserve(&table->blocks, &table->capacity, count, sizeof *table->blocks, err));
@@ -178,12 +207,13 @@ static evf_status list_blocks(const word_file *file, evf_block_table *table, evf
 evf_status evf_word_source_scan(const evf_source *source, bool want_times,
                                 const evf_context *context, evf_block_table *table,
                                 evf_error *err) {
-    (void)want_times; /* They take a whole decoding, which the caller can do as well. */
+    /* Several threads do better by counting first, and then decoding the times side by side. */
+    table->has_times = want_times && evf_thread_count(context) == 1;
     const word_file *file = source->state;
     EVF_TRY(list_blocks(file, table, err));
     scan_job job = {.source = source, .table = table, .state = evf_words_start(&file->format)};
     evf_status status = EVF_OK;
-    if (file->format.codec->tally && table->count > 1) {
+    if (!table->has_times && file->format.codec->tally && table->count > 1) {
         job.summaries = calloc(table->count, sizeof *job.summaries);
         if (!job.summaries)
             return evf_fail_memory(err);
@@ -192,7 +222,9 @@ evf_status evf_word_source_scan(const evf_source *source, bool want_times,
     evf_context in_order = context ? *context : (evf_context){0};
     in_order.threads = 1;
     if (status == EVF_OK)
-        status = evf_blocks_visit(source, &in_order, table->count, chain_block, &job, err);
+        status =
+            evf_blocks_visit(source, &in_order, table->count,
+                             table->has_times ? chain_block_with_times : chain_block, &job, err);
     free(job.summaries);
     if (status == EVF_OK)
         evf_words_warn(context, source->file.path, job.dropped, source->file.size - file->end);
