@@ -32,13 +32,19 @@ static void show_progress(void *user, const evf_rvt_progress *progress) {
             (int)(left % 60), cli_on_terminal() ? "" : "\n");
 }
 
+static const char *without_title(const char *message, const char *title) {
+    const size_t length = strlen(title);
+    const bool has_it = !strncmp(message, title, length) && !strncmp(message + length, ": ", 2);
+    return has_it ? message + length + 2 : message;
+}
+
 static void show_finished(void *user, size_t index, const evf_rvt_report *report) {
     display *self = user;
     const cli_text title = cli_sequence_title(&self->sequences[index]);
     self->finished++;
     if (report->outcome == EVF_RVT_FAILED)
         fprintf(stderr, "%sevflux: error: %s: %s\n", cli_line_start(), title.text,
-                report->error.message);
+                without_title(report->error.message, title.text));
     else if (report->outcome == EVF_RVT_WRITTEN)
         fprintf(stderr, "%s[%zu/%zu] %s: %" PRIu64 " windows, %s\n", cli_line_start(),
                 self->finished, self->count, title.text, report->windows,

@@ -203,3 +203,11 @@ def test_rvt_fits_any_representation(cli, recording, tmp_path):
     found = evflux.rvt.Windows(path, [30_000], "custom", **options)[0]
     records["x"], records["y"] = (records[side].astype(int) * 304 // 64 for side in "xy")
     np.testing.assert_array_equal(found, counts_of(records, 304, 240)[0], strict=True)
+
+
+def test_an_error_names_its_recording_once(cli, tmp_path):
+    (tmp_path / "events.csv").write_text("t,x,y,p\n100,1,2,1\n70000,5,6,1\n")
+    np.save(tmp_path / "map.npy", np.full((8, 8, 2), np.nan, np.float32))
+    flags = ["--representation=dsec_voxel_grid", "--width=8", "--height=8", "--rectify=map.npy"]
+    done = cli("tensors", "events.csv", "grids.npy", *flags, status=1, cwd=tmp_path)
+    assert "error: events.csv: map.npy: the rectification map holds NaN" in done.stderr
