@@ -26,7 +26,8 @@ typedef struct evf_tensor_writer evf_tensor_writer;
 /* Creates `path` in place, with an unlimited first axis under the Blosc filter with zstd. */
 evf_status evf_tensor_writer_create(const char *path, const evf_tensor_shape *shape,
                                     evf_tensor_writer **writer, evf_error *err);
-/* Stores one finished Blosc chunk. Any thread, any order. */
+/* Stores one finished Blosc chunk. Any thread, any order. Chunks are written in batches, so a later
+ * call or the closing may be the one to report a failure. */
 evf_status evf_tensor_writer_put(evf_tensor_writer *writer, uint64_t window, const void *chunk,
                                  size_t size, evf_error *err);
 /* Scalar attributes of the root. */

@@ -77,8 +77,7 @@ static hid_t make_type(const evf_h5_dataset_spec *spec) {
         return H5Tcopy(number_type(members[0].type));
     const hid_t type = H5Tcreate(H5T_COMPOUND, spec->item_size);
     for (size_t i = 0; i < spec->member_count; i++)
-        if (H5Tinsert(type, members[i].name, members[i].offset, number_type(members[i].type)) <
-            0) {
+        if (H5Tinsert(type, members[i].name, members[i].offset, number_type(members[i].type)) < 0) {
             evf_h5_release(type);
             return H5I_INVALID_HID;
         }
@@ -141,35 +140,41 @@ evf_status evf_h5_writer_add(evf_h5_writer *writer, const evf_h5_dataset_spec *s
     return status;
 }
 
-static bool place_chunk(evf_h5_writer *writer, unsigned dataset, uint64_t first_row, uint64_t rows,
-                        const void *chunk, size_t size) {
+/* Leaves the address HADDR_UNDEF where the library has written the bytes itself. */
+static bool place_chunk(evf_h5_writer *writer, unsigned dataset, evf_h5_new_chunk *chunk) {
     hsize_t *shape = writer->shapes[dataset];
-    if (first_row + rows > shape[0]) {
-        shape[0] = first_row + rows;
+    if (chunk->first_row + chunk->rows > shape[0]) {
+        shape[0] = chunk->first_row + chunk->rows;
         if (H5Dset_extent(writer->datasets[dataset], shape) < 0)
             return false;
     }
-    const hsize_t origin[EVF_H5_MAX_WRITTEN_RANK] = {first_row};
-    return H5Dwrite_chunk(writer->datasets[dataset], H5P_DEFAULT, 0, origin, size, chunk) >= 0;
+    evf_h5_channel *channel = &writer->channel;
+    channel->deferred = chunk->bytes;
+    channel->deferred_size = chunk->size;
+    const hsize_t origin[EVF_H5_MAX_WRITTEN_RANK] = {chunk->first_row};
+    const bool placed = H5Dwrite_chunk(writer->datasets[dataset], H5P_DEFAULT, 0, origin,
+                                       chunk->size, chunk->bytes) >= 0;
+    chunk->address = channel->deferred ? HADDR_UNDEF : channel->deferred_address;
+    channel->deferred = NULL;
+    return placed;
 }
 
-/* The library only finds the chunk a place. Its bytes are written outside the mutex. */
-evf_status evf_h5_writer_put(evf_h5_writer *writer, unsigned dataset, uint64_t first_row,
-                             uint64_t rows, const void *chunk, size_t size, evf_error *err) {
+/* The library only finds the chunks a place. Their bytes are written outside the mutex. */
+evf_status evf_h5_writer_put_all(evf_h5_writer *writer, unsigned dataset, evf_h5_new_chunk *chunks,
+                                 size_t count, evf_error *err) {
     evf_h5_channel *channel = &writer->channel;
     evf_h5_enter();
-    channel->deferred = chunk;
-    channel->deferred_size = size;
-    const bool placed =
-        !channel->os_error && place_chunk(writer, dataset, first_row, rows, chunk, size);
+    bool placed = true;
+    for (size_t i = 0; i < count && placed; i++)
+        placed = !channel->os_error && place_chunk(writer, dataset, &chunks[i]);
     evf_status status = outcome(writer, placed, err);
-    const bool is_left = !channel->deferred;
-    const uint64_t address = channel->deferred_address;
-    channel->deferred = NULL;
     evf_h5_leave();
 
-    const int os_error =
-        status == EVF_OK && is_left ? evf_h5_write_at(channel->fd, address, chunk, size) : 0;
+    int os_error = 0;
+    for (size_t i = 0; i < count && status == EVF_OK && !os_error; i++)
+        if (chunks[i].address != HADDR_UNDEF)
+            os_error =
+                evf_h5_write_at(channel->fd, chunks[i].address, chunks[i].bytes, chunks[i].size);
     if (os_error) {
         evf_h5_enter();
         channel->os_error = os_error;
@@ -177,6 +182,12 @@ evf_status evf_h5_writer_put(evf_h5_writer *writer, unsigned dataset, uint64_t f
         evf_h5_leave();
     }
     return status;
+}
+
+evf_status evf_h5_writer_put(evf_h5_writer *writer, unsigned dataset, uint64_t first_row,
+                             uint64_t rows, const void *chunk, size_t size, evf_error *err) {
+    evf_h5_new_chunk only = {.first_row = first_row, .rows = rows, .bytes = chunk, .size = size};
+    return evf_h5_writer_put_all(writer, dataset, &only, 1, err);
 }
 
 static evf_status set_attribute(evf_h5_writer *writer, const char *path, const char *name,
@@ -239,11 +250,12 @@ evf_status evf_h5_writer_close(evf_h5_writer *writer, evf_error *err) {
         closed &= H5Dclose(writer->datasets[i]) >= 0;
     evf_h5_release(writer->with_groups);
     closed &= H5Fclose(writer->file) >= 0;
-    const int cause = writer->channel.fd >= 0 ? evf_os_close(writer->channel.fd) : 0;
-    if (!writer->channel.os_error)
-        writer->channel.os_error = cause;
-    const evf_status status = writer->name ? outcome(writer, closed, err) : EVF_NO_MEMORY;
+    evf_status status = writer->name ? outcome(writer, closed, err) : EVF_NO_MEMORY;
     evf_h5_leave();
+    /* Outside the mutex, because a network file system sends the file now. */
+    writer->channel.os_error = writer->channel.fd >= 0 ? evf_os_close(writer->channel.fd) : 0;
+    if (status == EVF_OK)
+        status = outcome(writer, true, err);
     free(writer->name);
     free(writer);
     return status;

@@ -40,6 +40,18 @@ evf_status evf_h5_writer_add(evf_h5_writer *writer, const evf_h5_dataset_spec *s
 evf_status evf_h5_writer_put(evf_h5_writer *writer, unsigned dataset, uint64_t first_row,
                              uint64_t rows, const void *chunk, size_t size, evf_error *err);
 
+typedef struct {
+    uint64_t first_row;
+    uint64_t rows;
+    const void *bytes;
+    size_t size;
+    uint64_t address; /* For the writer's own use. */
+} evf_h5_new_chunk;
+
+/* As evf_h5_writer_put for each chunk, but takes the library's mutex once. */
+evf_status evf_h5_writer_put_all(evf_h5_writer *writer, unsigned dataset, evf_h5_new_chunk *chunks,
+                                 size_t count, evf_error *err);
+
 /* Scalar attributes of the object at `path`. Text is of variable length, and tagged ASCII. */
 evf_status evf_h5_writer_set_text(evf_h5_writer *writer, const char *path, const char *name,
                                   const char *value, evf_error *err);

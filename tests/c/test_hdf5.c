@@ -240,7 +240,15 @@ static void full_disk_is_an_error_to_the_end(void **state) {
     evf_error err;
     evf_tensor_writer *writer = NULL;
     assert_ok(evf_tensor_writer_create("/dev/full", &shape, &writer, &err));
-    assert_int_equal(put_window(writer, 0, 0, &err), EVF_IO);
+    evf_status status = EVF_OK;
+    for (size_t i = 0; i < WINDOWS && status == EVF_OK; i++)
+        status = put_window(writer, i, 0, &err);
+    assert_int_equal(status, EVF_IO);
+    assert_int_equal(evf_tensor_writer_close(writer, &err), EVF_IO);
+    assert_int_equal(err.os_error, ENOSPC);
+
+    assert_ok(evf_tensor_writer_create("/dev/full", &shape, &writer, &err));
+    put_window(writer, 0, 0, &err);
     assert_int_equal(evf_tensor_writer_close(writer, &err), EVF_IO);
     assert_int_equal(err.os_error, ENOSPC);
 }
