@@ -14,7 +14,8 @@ static PyObject *check(PyObject *module, PyObject *handle) {
 static PyObject *cell_type(PyObject *module, PyObject *handle) {
     (void)module;
     const evf_config *config = NULL;
-    return py_as_config(handle, &config) ? PyLong_FromLong((long)evf_rvt_config_type(config)) : NULL;
+    return py_as_config(handle, &config) ? PyLong_FromLong((long)evf_rvt_config_type(config))
+                                         : NULL;
 }
 
 typedef evf_status (*lister)(const evf_config *config, const char *input, const char *target,

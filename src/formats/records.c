@@ -6,8 +6,8 @@
 
 #include "core/cpu.h"
 #include "core/memory.h"
-#include "formats/doubts.h"
 #include "core/util.h"
+#include "formats/doubts.h"
 #include "formats/record_kernels.h"
 
 enum {
