@@ -233,6 +233,7 @@ static void tensor_file_takes_windows_in_any_order(void **state) {
     evf_tensor_reader_close(reader);
 }
 
+#ifndef _WIN32 /* It has no device that is always full. */
 static void full_disk_is_an_error_to_the_end(void **state) {
     (void)state;
     if (access("/dev/full", W_OK) != 0)
@@ -252,13 +253,18 @@ static void full_disk_is_an_error_to_the_end(void **state) {
     assert_int_equal(evf_tensor_writer_close(writer, &err), EVF_IO);
     assert_int_equal(err.os_error, ENOSPC);
 }
+#endif
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_range_unshuffles_on_both_paths),
-                                       cmocka_unit_test(frames_of_libblosc_decode),
-                                       cmocka_unit_test(ecf_round_trips_in_every_mode),
-                                       cmocka_unit_test(threads_decode_a_large_piece_once),
-                                       cmocka_unit_test(tensor_file_takes_windows_in_any_order),
-                                       cmocka_unit_test(full_disk_is_an_error_to_the_end)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_range_unshuffles_on_both_paths),
+        cmocka_unit_test(frames_of_libblosc_decode),
+        cmocka_unit_test(ecf_round_trips_in_every_mode),
+        cmocka_unit_test(threads_decode_a_large_piece_once),
+        cmocka_unit_test(tensor_file_takes_windows_in_any_order),
+#ifndef _WIN32
+        cmocka_unit_test(full_disk_is_an_error_to_the_end),
+#endif
+    };
     return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }
