@@ -29,6 +29,7 @@ from bench.suites.rvt import as_evt3, evflux_tree, linked, reference_tree
 BATCH_SIZE, LENGTH, MOST_BATCHES, PREFETCH = 4, 5, 24, 2
 SHORT_RECORDINGS, SHORT_SCALE = 200, 0.1
 EPOCHS = 5
+TRANSFERS = (("sparse", "cpu"), ("sparse", "cuda"), ("dense", "cuda"))
 
 
 class Check(NamedTuple):
@@ -37,7 +38,9 @@ class Check(NamedTuple):
     draw: Json
 
 
-def open_loader(split: Path, threads: int = 1, device: str | None = None) -> Any:
+def open_loader(
+    split: Path, threads: int = 1, device: str | None = None, sparse: bool = True
+) -> Any:
     options: Json = {"batch_size": BATCH_SIZE, "sequence_length": LENGTH, "augment": "rvt"}
     options |= {"threads": threads, "prefetch": PREFETCH, "progress": False}
     if device is None:
@@ -45,7 +48,7 @@ def open_loader(split: Path, threads: int = 1, device: str | None = None) -> Any
     if device == "cuda" and not importlib.import_module("torch").cuda.is_available():
         raise UnavailableError("PyTorch finds no CUDA device")
     loader = importlib.import_module("evflux.torch").Loader
-    return loader(split, "gen4", device=device, sparse=True, **options)
+    return loader(split, "gen4", device=device, sparse=sparse, **options)
 
 
 def first_batch(loader: Any) -> Json:
@@ -84,8 +87,8 @@ def evflux_output(loader: Any) -> Blocks:
     return [{"windows": batch["windows"], "boxes": batch["boxes"][batch["classes"] >= 0]}]
 
 
-def evflux_epoch(split: Path, device: str | None, _: Path) -> Task:
-    loader = open_loader(split, device=device)
+def evflux_epoch(split: Path, device: str | None, _: Path, sparse: bool = True) -> Task:
+    loader = open_loader(split, device=device, sparse=sparse)
     finish = importlib.import_module("torch").cuda.synchronize if device == "cuda" else bool
     return timed_epoch(loader, partial(evflux_output, loader), finish)
 
@@ -236,11 +239,11 @@ def samples(inputs: Inputs, make_splits: Callable[[Inputs], Splits]) -> Job:
         Row(f"evflux-{kind}", partial(evflux_epoch, split, None), 1, saved_state=state)
         for kind, split in splits.sources.items()
     ]
-    for device in ("cpu", "cuda") if make_splits is splits_of else ():
-        set_up = partial(evflux_epoch, splits.sources["evt3"], device)
+    for form, device in TRANSFERS if make_splits is splits_of else ():
+        set_up = partial(evflux_epoch, splits.sources["evt3"], device, sparse=form == "sparse")
         rows.append(
             Row(
-                f"evflux-sparse-{device}",
+                f"evflux-{form}-{device}",
                 set_up,
                 1,
                 uses_device=device == "cuda",

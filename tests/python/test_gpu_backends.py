@@ -1,7 +1,8 @@
-"""The GPU back ends as users reach them: OpenCL on its real driver, CUDA on its test double."""
+"""The GPU back ends as users reach them: on this machine's drivers, and on CUDA's test double."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -12,6 +13,8 @@ import evflux
 from evflux import representations_rs
 
 CONFIGURATIONS = [[], ["--window-events", "50000"], ["--representation", "mixeddensity_stack"]]
+# Not from evflux.backends(), so that a back end which should run and cannot is a failure.
+DRIVERS = ["opencl", *(["cuda"] if shutil.which("nvidia-smi") else [])]
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +43,11 @@ def reproduce(cli, test_data, target, dataset, backend, environment):
     subprocess.run([*compare, target, cases / "expected"], check=True)
 
 
+@pytest.mark.parametrize("backend", DRIVERS)
 @pytest.mark.parametrize(("dataset", "memory"), [("gen1", ""), ("gen4", ""), ("gen1", "1M")])
-def test_opencl_reproduces_rvt(cli, test_data, tmp_path, dataset, memory):
+def test_a_real_driver_reproduces_rvt(cli, test_data, tmp_path, dataset, memory, backend):
     environment = {**os.environ, "EVFLUX_GPU_MEMORY": memory}
-    reproduce(cli, test_data, tmp_path, dataset, "opencl", environment)
+    reproduce(cli, test_data, tmp_path, dataset, backend, environment)
 
 
 def test_cuda_host_code_reproduces_rvt(cli, test_data, tmp_path, cuda_double):
@@ -93,13 +97,14 @@ def windows(seed, call=representations_rs.stacked_histogram_dense, **options):
     return call(*arguments, **options)
 
 
+@pytest.mark.parametrize("backend", DRIVERS)
 @pytest.mark.parametrize("memory", ["", "12K"])
 @pytest.mark.parametrize("seed", range(4))
-def test_arrays_equal_the_cpus(seed, memory, monkeypatch):
+def test_arrays_equal_the_cpus(seed, memory, backend, monkeypatch):
     monkeypatch.setenv("EVFLUX_GPU_MEMORY", memory)
     expected = windows(seed, backend="cpu")
     assert expected.any()
-    np.testing.assert_array_equal(windows(seed, backend="opencl", threads=2), expected)
+    np.testing.assert_array_equal(windows(seed, backend=backend, threads=2), expected)
 
 
 @pytest.mark.parametrize("name", ["cuda", "metal"])
