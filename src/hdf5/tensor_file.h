@@ -30,6 +30,8 @@ evf_status evf_tensor_writer_create(const char *path, const evf_tensor_shape *sh
  * call or the closing may be the one to report a failure. */
 evf_status evf_tensor_writer_put(evf_tensor_writer *writer, uint64_t window, const void *chunk,
                                  size_t size, evf_error *err);
+/* Writes the batch now, unless another thread is adding to it. Any thread. */
+evf_status evf_tensor_writer_flush(evf_tensor_writer *writer, evf_error *err);
 /* Scalar attributes of the root. */
 evf_status evf_tensor_writer_set_text(evf_tensor_writer *writer, const char *name,
                                       const char *value, evf_error *err);

@@ -93,6 +93,14 @@ evf_status evf_tensor_writer_put(evf_tensor_writer *writer, uint64_t window, con
     return status;
 }
 
+evf_status evf_tensor_writer_flush(evf_tensor_writer *writer, evf_error *err) {
+    if (atomic_exchange(&writer->batch_is_taken, true))
+        return EVF_OK;
+    const evf_status status = store_batch(writer, err);
+    atomic_store(&writer->batch_is_taken, false);
+    return status;
+}
+
 evf_status evf_tensor_writer_set_text(evf_tensor_writer *writer, const char *name,
                                       const char *value, evf_error *err) {
     return evf_h5_writer_set_text(writer->file, "/", name, value, err);

@@ -19,7 +19,10 @@ enum {
     /* Each run decodes the chunks at its start again; at this length that costs about 3%. */
     RUN_EVENTS = 1 << 20,
     MAX_RELAYED_RUNS = 32, /* Of 5 MB each. */
-    MAX_LOOKAHEAD = 128
+    MAX_LOOKAHEAD = 128,
+    /* Syncing begins with so small a part of the windows left, and goes on beside them. */
+    UNSYNCED_PART = 8,
+    FEWEST_UNSYNCED = 4
 };
 
 enum {
@@ -167,6 +170,7 @@ static evf_status write_windows(const rvt_job *self, evf_worker *worker, evf_err
                          .seen = task->seen,
                          .context = &worker->context};
     worker->context.threads = 1;
+    const uint64_t unsynced = self->grid.count / UNSYNCED_PART;
     for (size_t i = 0; i < task->count; i++) {
         making.window = task->windows[i];
         making.number = task->first + i;
@@ -174,6 +178,8 @@ static evf_status write_windows(const rvt_job *self, evf_worker *worker, evf_err
         EVF_TRY(evf_worker_pack(worker, &making, &chunk, err));
         EVF_TRY(evf_tensor_writer_put(self->output->writer, making.number, chunk.bytes, chunk.size,
                                       err));
+        if (unsynced >= FEWEST_UNSYNCED && making.number + unsynced == self->grid.count)
+            EVF_TRY(evf_output_sync_early(self->output, err));
         evf_worker_charge(worker, EVF_RVT_WRITE);
         making.seen = making.window.stop;
     }

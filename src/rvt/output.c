@@ -316,13 +316,10 @@ evf_status evf_output_open(const evf_rvt_config *config, const evf_rvt_sequence 
     return status;
 }
 
-static evf_status sync_folder(const char *folder, evf_error *err) {
-    evf_names names;
-    evf_status status = evf_list_folder(folder, &names, err);
-    for (size_t i = 0; i < names.count && status == EVF_OK; i++)
-        status = evf_sync_path(evf_join(folder, names.at[i]).text, err);
-    evf_names_free(&names);
-    return status == EVF_OK ? evf_sync_path(folder, err) : status;
+evf_status evf_output_sync_early(evf_output *output, evf_error *err) {
+    EVF_TRY(evf_tensor_writer_flush(output->writer, err));
+    evf_early_sync_start(&output->early_sync, staged_sequence(output).text);
+    return EVF_OK;
 }
 
 /* Into a sequence folder that exists: first the labels, which the representation needs. */
@@ -349,10 +346,8 @@ static evf_status publish(evf_output *self, evf_error *err) {
     self->writer = NULL;
     EVF_TRY(evf_tensor_writer_close(writer, err));
     const evf_path staged = staged_sequence(self);
-    EVF_TRY(sync_folder(name_folder(self, staged.text).text, err));
-    if (self->schedule->frames.count)
-        EVF_TRY(sync_folder(evf_join(staged.text, EVF_LABELS_DIR).text, err));
-    EVF_TRY(sync_folder(staged.text, err));
+    EVF_TRY(evf_early_sync_wait(&self->early_sync, err));
+    EVF_TRY(evf_sync_tree(staged.text, err));
     if (self->in_tree) {
         const evf_status status =
             evf_staging_publish(&self->staging, staged.text, self->out_dir.text, false, err);
@@ -384,6 +379,7 @@ evf_status evf_output_commit(evf_output *output, evf_rvt_report *report, evf_err
 void evf_output_close(evf_output *output) {
     if (!output)
         return;
+    evf_early_sync_wait(&output->early_sync, NULL);
     if (output->writer)
         evf_tensor_writer_close(output->writer, NULL);
     evf_staging_end(&output->staging);

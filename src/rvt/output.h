@@ -5,12 +5,14 @@
 #include "hdf5/tensor_file.h"
 #include "rvt/schedule.h"
 #include "rvt/staging.h"
+#include "rvt/syncing.h"
 
 typedef struct {
     evf_schedule *schedule;
     evf_tensor_writer *writer;
 
     evf_staging staging;
+    evf_early_sync early_sync;
     evf_path out_dir;
     bool overwrite;
     bool no_tensors;
@@ -26,6 +28,10 @@ typedef struct {
 evf_status evf_output_open(const evf_rvt_config *config, const evf_rvt_sequence *sequence,
                            const evf_context *context, evf_output **output, evf_rvt_report *report,
                            evf_error *err);
+
+/* Starts to sync what is written so far, while windows still come. At most once, from any thread.
+ */
+evf_status evf_output_sync_early(evf_output *output, evf_error *err);
 
 /* After all windows are in. The outcome is "skipped" when an equal run got there first. */
 evf_status evf_output_commit(evf_output *output, evf_rvt_report *report, evf_error *err);

@@ -41,11 +41,17 @@ WRAP(char *, strdup, NULL, (const char *text), text)
 WRAP(char *, strndup, NULL, (const char *text, size_t limit), text, limit)
 WRAP(int, posix_memalign, ENOMEM, (void **memory, size_t step, size_t size), memory, step, size)
 
+static atomic_long sync_count;
+static atomic_long failing_sync; /* As failing_allocation. */
+
 /* Thousands of small files need not wait for the disk. */
 int __wrap_fsync(int fd);
 int __wrap_fsync(int fd) {
     (void)fd;
-    return 0;
+    if (atomic_fetch_add(&sync_count, 1) + 1 != failing_sync)
+        return 0;
+    errno = EIO;
+    return -1;
 }
 
 typedef struct {

@@ -331,6 +331,32 @@ static void preprocessing(void **state) {
     sweep("a rerun", preprocess_again, plain, 1);
 }
 
+static long syncs_of(const char *const *options, long failing, evf_status expected) {
+    evf_error err;
+    evf_remove_all("out");
+    sync_count = 0;
+    failing_sync = failing;
+    assert_int_equal(preprocess(&(trial){.data = options, .context.threads = 2, .err = &err}),
+                     expected);
+    failing_sync = 0;
+    return sync_count;
+}
+
+/* A long sequence syncs twice, and the second sync would not tell of a write that the first lost.
+ */
+static void every_failed_sync_fails_the_run(void **state) {
+    (void)state;
+    static const char *const many_windows[] = {"dataset",   "custom", "window-ms", "2",
+                                               "stride-ms", "2",      NULL};
+    store_tree(plain);
+    const long when_short = syncs_of(plain, 0, EVF_OK);
+    store_tree(many_windows);
+    const long when_long = syncs_of(many_windows, 0, EVF_OK);
+    assert_true(when_long > when_short);
+    for (long failing = 1; failing <= when_long; failing++)
+        syncs_of(many_windows, failing, EVF_IO);
+}
+
 static evf_status use_tree(trial *self) {
     evf_verify_summary summary = {0};
     EVF_TRY(evf_tree_verify("tree/val/a", "tree/val/b", &self->context, &summary, self->err));
@@ -379,6 +405,7 @@ int main(int count, char **words) {
         cmocka_unit_test(rvt_windows),
         cmocka_unit_test(tensor_files),
         cmocka_unit_test(preprocessing),
+        cmocka_unit_test(every_failed_sync_fails_the_run),
         cmocka_unit_test(stored_trees_and_pictures),
     };
     cmocka_set_test_filter(count > 1 ? words[1] : "*");
