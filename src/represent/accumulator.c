@@ -140,7 +140,7 @@ static evf_plane take_plane(evf_plane *from) {
 static evf_status open_slice(evf_accumulator *self, visit *job, unsigned worker, evf_error *err) {
     const bool is_empty = job->first == job->end && job->closes && !self->reducer.slicer.hands_on;
     if (self->reducer.in_place || (self->tensor && is_empty)) {
-        evf_reducer_clear(&self->reducer, job->slice);
+        evf_reducer_begin(&self->reducer, job->slice);
         return EVF_OK;
     }
     job->plane = take_plane(&self->spare[worker]);
@@ -359,12 +359,17 @@ static evf_status visit_slices(evf_accumulator *self, size_t end, bool last_batc
     return EVF_OK;
 }
 
-/* Handing on reads each event once, not twice, but needs sums of twice the size and one thread. */
+/* Handing on needs one thread. A voxel grid then reads each event once, not twice, but has sums of
+ * twice the size. A time surface saves a pass over the result, and gives the same bits if it is of
+ * doubles, and a microsecond's decay outweighs their rounding. */
 static bool should_hand_on(const evf_accumulator *self, const evf_context *context) {
     const evf_slicer *slicer = &self->reducer.slicer;
-    return slicer->kind == EVF_VOXEL_GRID && self->tensor &&
-           self->batch->count >= evf_slice_cells(&slicer->shape) / 2 * slicer->count &&
-           evf_thread_count(context) == 1;
+    if (!self->tensor || evf_thread_count(context) > 1)
+        return false;
+    if (slicer->kind == EVF_TIME_SURFACE)
+        return self->reducer.tensor.type == EVF_FLOAT64 && slicer->rate > 1e-9;
+    return slicer->kind == EVF_VOXEL_GRID &&
+           self->batch->count >= evf_slice_cells(&slicer->shape) / 2 * slicer->count;
 }
 
 evf_status evf_accumulator_add(evf_accumulator *accumulator, const evf_fields *batch,

@@ -82,8 +82,24 @@ static void *slice_data(const evf_reducer *self, size_t slice) {
     return (char *)self->tensor.data + slice * slice_bytes(self);
 }
 
-void evf_reducer_clear(const evf_reducer *self, size_t slice) {
-    evf_clear_in_cache(slice_data(self, slice), slice_bytes(self));
+/* Values are cut to 0 before they turn subnormal and slow. */
+static inline double unless_below(double value, double smallest) {
+    return value >= smallest ? value : 0;
+}
+
+static void decay_slice(double *restrict to, const double *restrict from, size_t count,
+                        double decay) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = unless_below(from[i] * decay, DBL_MIN);
+}
+
+void evf_reducer_begin(const evf_reducer *self, size_t slice) {
+    const evf_slicer *slicer = &self->slicer;
+    if (slicer->hands_on && slice > 0)
+        decay_slice(slice_data(self, slice), slice_data(self, slice - 1),
+                    evf_slice_cells(&slicer->shape), evf_slice_decay(slicer, 0, 0));
+    else
+        evf_clear_in_cache(slice_data(self, slice), slice_bytes(self));
 }
 
 /* Weights are scaled by the span, which makes them whole numbers and their sums exact. */
@@ -121,7 +137,7 @@ static void write_decayed(const evf_reducer *self, size_t slice, evf_hit_block h
         const double coarse = evf_slice_decay(slicer, slice, (double)(anchor - slicer->origin));
         for (; i < hits.count && hits.t[i] <= anchor; i++) {
             const size_t age = (size_t)(anchor - hits.t[i]) % EVF_FINE_STEPS;
-            const double value = coarse * self->fine_decay[age];
+            const double value = unless_below(coarse * self->fine_decay[age], DBL_MIN);
             if (wide)
                 *(double *)evf_hit_cell(hits.cells, i, values, sizeof(double)) = value;
             else
@@ -219,14 +235,13 @@ void evf_reducer_store(const evf_reducer *self, size_t slice, const evf_plane *p
 }
 
 /* Raises each value to what is left of the one before. That is kept in doubles, so that rounding
- * does not build up, and is cut to 0 before it turns subnormal and slow. */
+ * does not build up. */
 #define DEFINE_CARRY(type, smallest)                                                               \
     static void carry_##type(void *slice, double *left, size_t count, double decay) {              \
         for (size_t i = 0; i < count; i++) {                                                       \
             const double own = ((const type *)slice)[i];                                           \
             const double older = left[i] * decay;                                                  \
-            const double latest = EVF_MAX(own, older);                                             \
-            left[i] = latest >= (smallest) ? latest : 0;                                           \
+            left[i] = unless_below(EVF_MAX(own, older), smallest);                                 \
             ((type *)slice)[i] = (type)left[i];                                                    \
         }                                                                                          \
     }
@@ -252,7 +267,7 @@ static evf_status carry_strip(void *job, size_t strip, unsigned worker, evf_erro
 }
 
 evf_status evf_reducer_finish(const evf_reducer *self, const evf_context *context, evf_error *err) {
-    if (self->slicer.kind != EVF_TIME_SURFACE)
+    if (self->slicer.kind != EVF_TIME_SURFACE || self->slicer.hands_on)
         return EVF_OK;
     const size_t strips = evf_divide_up(evf_slice_cells(&self->slicer.shape), STRIP_CELLS);
     return evf_parallel_for(context, strips, carry_strip, (void *)self, err);

@@ -38,8 +38,9 @@ evf_status evf_reducer_init(evf_reducer *self, const evf_tensor *wanted, evf_err
 evf_status evf_plane_allocate(const evf_reducer *self, evf_plane *plane, evf_error *err);
 void evf_plane_free(evf_plane *plane);
 
-/* Different slices may be worked on at once. */
-void evf_reducer_clear(const evf_reducer *self, size_t slice);
+/* Different slices may be worked on at once, unless they hand on. `begin` is for those that are
+ * filled in place, or stay empty. */
+void evf_reducer_begin(const evf_reducer *self, size_t slice);
 void evf_reducer_add(const evf_reducer *self, size_t slice, const evf_plane *plane,
                      const evf_hit_block *hits);
 /* Moves a plane's sums into the tensor. */

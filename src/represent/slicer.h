@@ -12,8 +12,9 @@ typedef struct {
     size_t count; /* Of slices; at least 1. */
     bool by_events;
     bool all_in_first; /* The time bins have no width. */
-    /* A voxel grid's slices take only the events from their own bin's time on, and hand the next
-     * slice its share of them. Each event is then read once, but the slices must come in order. */
+    /* Each slice starts from what the one before hands it, so they must come in order. For a voxel
+     * grid that is its share of the earlier bin's events; for a time surface, the decayed values.
+     */
     bool hands_on;
     int64_t origin; /* The key at which the first slice starts. */
     int64_t span;   /* Voxel grids; at least 1. */

@@ -205,6 +205,15 @@ def test_a_recording_of_several_batches(tmp_path):
         assert_array_equal(call(events, 48, 64, threads=7), expected)
 
 
+@pytest.mark.parametrize("tau", [0.5, 3, 40.5, 10**4, 9e8, 1e13, 1e18])
+@pytest.mark.parametrize("dt", [97, 2500.25, 30_000])
+def test_surfaces_have_the_same_bits_on_any_threads(dt, tau):
+    events = random_events(3000, 10**5, size=(16, 12, 2))
+    one, two = (dense.time_surface(events, 12, 16, dt, tau, dtype="f8", threads=n) for n in (1, 2))
+    assert one.any()
+    assert_array_equal(one, two)
+
+
 def histogram_by_definition(events, rows, cols, shape, bins, cutoff):
     counts = np.zeros((2, bins, *shape), int)
     if len(events):
