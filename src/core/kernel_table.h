@@ -26,6 +26,7 @@
     ROW(evf_evt2_tally,        avx2,   avx2,    neon) \
     ROW(evf_evt3_decode,       avx2,   avx512,  neon) \
     ROW(evf_evt3_tally,        avx2,   avx2,    neon) \
+    ROW(evf_evt3_steady,       avx2,   avx2,    neon) \
     ROW(evf_dat2_decode,       avx2,   avx2,    neon) \
     ROW(evf_dat2_tally,        avx2,   avx2,    scalar) \
     ROW(evf_text_count,        avx2,   avx2,    scalar) \

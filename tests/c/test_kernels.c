@@ -283,6 +283,20 @@ TRY_WORDS(evt2)
 TRY_WORDS(evt3)
 TRY_WORDS(dat2)
 
+static uint64_t steady_evt3_word(size_t place) {
+    if (below(4) > 0)
+        return (uint32_t)(below(2) ? EVT3_ADDR_X : EVT3_VECT_12) << 12 | below(1 << 12);
+    if (below(4) == 0)
+        return EVT3_TIME_HIGH << 12 | (below(100) ? 7 : below(1 << 12));
+    return EVT3_TIME_LOW << 12 | (9 + place / 4 - (below(40) ? 0 : below(9))) % (1 << 12);
+}
+
+static void try_evf_evt3_steady(void) {
+    const size_t count = some_count();
+    const uint8_t *words = some_words(&evf_evt3_codec, steady_evt3_word, count);
+    note(EVF_KERNEL(evf_evt3_steady)(7, below(11), words, count));
+}
+
 static evf_text some_text(size_t lines) {
     static const char *const odd_lines[] = {"\n", "# note\n", " 1,2,3,0\r\n", "1,70000,3,1\n"};
     char *start = zeros(48 * lines + 1 + EVF_TEXT_PADDING), *end = start;

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t seed;
     uint32_t oddness; /* One word in this many is wholly random. */
     uint32_t high;
+    uint32_t low;
 } generator;
 
 /* Mostly the same or a little later; at times a little earlier, or across the wrap. */
@@ -53,6 +54,19 @@ static size_t make_evt3(generator *self, uint8_t *to) {
     return 1;
 }
 
+/* As a sensor's: times mostly rise, and vectors may be rare. */
+static size_t make_orderly_evt3(generator *self, uint8_t *to) {
+    size_t count = make_evt3(self, to);
+    while (count > 1 && self->oddness > 1000 && random_below(&self->seed, 100))
+        count = make_evt3(self, to);
+    const unsigned type = evf_load16(to) >> 12;
+    if (type == 0x6) {
+        self->low += random_below(&self->seed, 3) - (random_below(&self->seed, 50) == 0);
+        evf_store16(to, (uint16_t)(0x6000 | self->low % 0x1000));
+    }
+    return count;
+}
+
 static size_t make_dat(generator *self, uint8_t *to) {
     evf_store64(to, random_next(&self->seed) >> 35 << 32 | next_high(self, UINT32_MAX));
     return 1;
@@ -65,14 +79,15 @@ typedef struct {
 
 static const subject subjects[] = {
     {&evf_evt2_codec, make_evt2},          {&evf_evt3_codec, make_evt3},
-    {&evf_dat2_codec, make_dat},           {&evf_dat1_codec, make_dat},
-    {&evf_evt21_little_codec, make_evt21}, {&evf_evt21_legacy_codec, make_evt21},
-    {&evf_davis_codec, make_dat},          {&evf_nmnist_codec, make_dat}};
+    {&evf_evt3_codec, make_orderly_evt3},  {&evf_dat2_codec, make_dat},
+    {&evf_dat1_codec, make_dat},           {&evf_evt21_little_codec, make_evt21},
+    {&evf_evt21_legacy_codec, make_evt21}, {&evf_davis_codec, make_dat},
+    {&evf_nmnist_codec, make_dat}};
 
 /* Exactly sized, so that a sanitizer sees any read past the end. */
 static uint8_t *random_words(const subject *what, uint64_t seed) {
     static const uint32_t oddities[] = {1, 10, 300, 100000};
-    generator self = {seed, oddities[seed % EVF_COUNT_OF(oddities)], 0};
+    generator self = {seed, oddities[seed % EVF_COUNT_OF(oddities)], 0, 0};
     const size_t size = what->codec->word_size;
     uint8_t made[(WORDS + 4) * EVF_MAX_WORD_BYTES];
     for (size_t i = 0; i < WORDS;) {
@@ -184,6 +199,61 @@ static void a_summary_has_the_effect_of_its_words(void **unused) {
     assert_true(composed_blocks > 50000);
 }
 
+static size_t skimmed_blocks;
+
+static void check_skimming(trial *self) {
+    const evf_events *expected = &self->expected.events;
+    evf_word_state state = evf_words_start(&self->format);
+    for (size_t done = 0, count = 0, first = 0; done < WORDS; done += count) {
+        count = 1 + random_below(&self->seed, 200);
+        count = EVF_MIN(count, WORDS - done);
+        const uint8_t *words = self->words + done * self->format.codec->word_size;
+        evf_word_state skimmed = state;
+        evf_word_tally tally;
+        int64_t times[2];
+        const bool is_skimmed =
+            evf_words_skim(&self->format, &skimmed, words, count, &tally, times);
+        const evf_word_state before = state;
+        evf_word_output out = {.room = SIZE_MAX};
+        evf_words_decode(&self->format, &state, words, count, &out);
+        const int64_t *t = expected->t + first;
+        first += out.events.count;
+        assert_memory_equal(&skimmed, is_skimmed ? &state : &before,
+                            offsetof(evf_word_state, has_base) + 1);
+        if (!is_skimmed)
+            continue;
+        skimmed_blocks++;
+        assert_int_equal(tally.events, out.events.count);
+        assert_int_equal(tally.triggers, out.trigger_count);
+        assert_int_equal(out.dropped, 0);
+        assert_int_equal(times[0], t[0]);
+        assert_int_equal(times[1], t[tally.events - 1]);
+        for (size_t i = 1; i < tally.events; i++)
+            assert_true(t[i - 1] <= t[i]);
+    }
+}
+
+static void skimming_finds_a_blocks_times(void **unused) {
+    (void)unused;
+    for_each_trial(check_skimming);
+    assert_true(skimmed_blocks > 500);
+}
+
+static void a_lone_vector_counts_anywhere_in_a_block(void **unused) {
+    (void)unused;
+    static uint16_t words[9000];
+    for (size_t base = 0; base < EVF_COUNT_OF(words); base += 1024)
+        for (size_t vector = 1; vector < EVF_COUNT_OF(words); vector += 2046) {
+            memset(words, 0, sizeof words);
+            words[base] = 0x3000 | 100;
+            words[vector] = 0x4001;
+            const evf_word_summary summary =
+                evf_words_summarise(&evf_evt3_codec, (const uint8_t *)words, EVF_COUNT_OF(words));
+            assert_int_equal(summary.last.base, vector > base ? 112 : 100);
+            assert_int_equal(summary.needs_base, vector < base);
+        }
+}
+
 static void a_lone_time_high_is_found_anywhere_in_a_block(void **unused) {
     (void)unused;
     static const size_t places[] = {0, 2047, 2048, 4100, 9999};
@@ -220,6 +290,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_pieces_room_and_columns_give_the_same_events),
         cmocka_unit_test(a_summary_has_the_effect_of_its_words),
+        cmocka_unit_test(skimming_finds_a_blocks_times),
+        cmocka_unit_test(a_lone_vector_counts_anywhere_in_a_block),
         cmocka_unit_test(a_lone_time_high_is_found_anywhere_in_a_block),
         cmocka_unit_test(a_bad_dat_polarity_stops_at_its_record),
     };

@@ -5,6 +5,9 @@
 
 enum {
     TILE_EVENTS = 1024,
+    /* The fast loops stop short of the room's end, so a tile is left before that. */
+    ENOUGH_FOR_TILE = TILE_EVENTS - 128,
+    SKIMMED_TAIL_WORDS = 32,
     /* A busy block may have a single TIME_HIGH. Tallying in pieces shows roughly where, so that
      * few words are searched one by one. */
     TALLY_WORDS = 2048,
@@ -12,8 +15,10 @@ enum {
     DETOUR_WORDS = 8
 };
 
+/* May stop once `out` has `enough` events. */
 static size_t decode_all_columns(const evf_word_format *format, evf_word_state *state,
-                                 const uint8_t *words, size_t count, evf_word_output *out) {
+                                 const uint8_t *words, size_t count, size_t enough,
+                                 evf_word_output *out) {
     const evf_word_codec *codec = format->codec;
     if (!codec->decode_common)
         return codec->decode(format, state, words, count, out);
@@ -21,6 +26,8 @@ static size_t decode_all_columns(const evf_word_format *format, evf_word_state *
     size_t done = 0;
     while (done < count) {
         done += fast(format, state, words + done * codec->word_size, count - done, out);
+        if (out->events.count >= enough)
+            break;
         const size_t detour = EVF_MIN(count - done, (size_t)DETOUR_WORDS);
         const size_t taken =
             codec->decode(format, state, words + done * codec->word_size, detour, out);
@@ -47,7 +54,7 @@ static size_t decode_some_columns(const evf_word_format *format, evf_word_state 
                                    rest.p ? rest.p : p, 0};
         out->room = EVF_MIN(room - wanted.count, (size_t)TILE_EVENTS);
         taken = decode_all_columns(format, state, words + done * format->codec->word_size,
-                                   count - done, out);
+                                   count - done, ENOUGH_FOR_TILE, out);
         wanted.count += out->events.count;
     }
     out->events = wanted;
@@ -59,7 +66,7 @@ size_t evf_words_decode(const evf_word_format *format, evf_word_state *state, co
                         size_t count, evf_word_output *out) {
     const evf_events *columns = &out->events;
     if (columns->t && columns->x && columns->y && columns->p)
-        return decode_all_columns(format, state, words, count, out);
+        return decode_all_columns(format, state, words, count, SIZE_MAX, out);
     return decode_some_columns(format, state, words, count, out);
 }
 
@@ -97,16 +104,22 @@ static void summarise_clock(const evf_word_codec *codec, const uint8_t *words, s
 
 evf_word_summary evf_words_summarise(const evf_word_codec *codec, const uint8_t *words,
                                      size_t count) {
-    evf_word_summary summary = {.tally = EVF_EMPTY_TALLY};
+    evf_word_summary summary = {.tally = EVF_EMPTY_TALLY, .vectors_first = count};
     size_t first = count;
     size_t end = 0;
     for (size_t done = 0; done < count; done += TALLY_WORDS) {
         const size_t piece = EVF_MIN(count - done, (size_t)TALLY_WORDS);
+        summary.tally.has_vectors = false;
         if (tally_piece(codec, words + done * codec->word_size, piece, &summary.tally)) {
             first = EVF_MIN(first, done);
             end = done + piece;
         }
+        if (summary.tally.has_vectors) {
+            summary.vectors_first = EVF_MIN(summary.vectors_first, done);
+            summary.vectors_end = done + piece;
+        }
     }
+    summary.tally.has_vectors = summary.vectors_end > 0;
     if (first < end)
         summarise_clock(codec, words, first, end, &summary);
     if (codec->summarise)
@@ -125,6 +138,33 @@ bool evf_words_compose(const evf_word_codec *codec, const evf_word_summary *summ
         state->epoch += summary->last.epoch;
         state->high = summary->last.high;
     }
+    return true;
+}
+
+bool evf_words_skim(const evf_word_format *format, evf_word_state *state, const uint8_t *words,
+                    size_t count, evf_word_tally *tally, int64_t times[2]) {
+    const evf_word_codec *codec = format->codec;
+    if (!codec->times_rise || count < SKIMMED_TAIL_WORDS ||
+        !codec->times_rise(*state, words, count))
+        return false;
+    const size_t body_words = count - SKIMMED_TAIL_WORDS;
+    const evf_word_summary body = evf_words_summarise(codec, words, body_words);
+    evf_word_state own = *state;
+    if (!evf_words_compose(codec, &body, &own))
+        return false;
+    int64_t t[SKIMMED_TAIL_WORDS * EVF_MAX_WORD_EVENTS];
+    evf_word_output tail = {.events = {.t = t}, .room = EVF_COUNT_OF(t)};
+    evf_words_decode(format, &own, words + body_words * codec->word_size, SKIMMED_TAIL_WORDS,
+                     &tail);
+    if (tail.events.count == 0 || tail.dropped || tail.invalid)
+        return false;
+    times[1] = t[tail.events.count - 1];
+    evf_words_decode(format, state, words, count,
+                     &(evf_word_output){.events = {.t = t}, .room = EVF_MAX_WORD_EVENTS});
+    times[0] = t[0];
+    tally->events = body.tally.events + tail.events.count;
+    tally->triggers = body.tally.triggers + tail.trigger_count;
+    *state = own;
     return true;
 }
 

@@ -50,6 +50,8 @@ typedef struct {
 typedef struct {
     evf_word_tally tally;
     uint32_t first_high;
+    size_t vectors_first; /* No word outside [this, vectors_end) is a vector or a base. */
+    size_t vectors_end;
     /* The fields that the block sets. The epoch, and the base without has_base, are advances. */
     evf_word_state last;
     bool has_low;
@@ -93,6 +95,8 @@ struct evf_word_codec {
     /* Optional: the part of the two functions below that concerns more than the clock. */
     void (*summarise)(const uint8_t *words, size_t count, evf_word_summary *summary);
     bool (*compose)(const evf_word_summary *summary, evf_word_state *state);
+    /* Optional: true only if no event of these words has an earlier time than the one before. */
+    bool (*times_rise)(evf_word_state state, const uint8_t *words, size_t count);
 };
 
 extern const evf_word_codec evf_evt2_codec, evf_evt21_little_codec, evf_evt21_legacy_codec,
@@ -116,6 +120,12 @@ evf_word_summary evf_words_summarise(const evf_word_codec *codec, const uint8_t 
  * hold words that are dropped or invalid: it has to be decoded then. */
 bool evf_words_compose(const evf_word_codec *codec, const evf_word_summary *summary,
                        evf_word_state *state);
+
+/* Moves `state` past a block without decoding its middle. Returns false, and changes nothing,
+ * unless all its events are known to be kept and to lie within `times`, which has the first's and
+ * the last's. Of `tally`, only the counts are set. */
+bool evf_words_skim(const evf_word_format *format, evf_word_state *state, const uint8_t *words,
+                    size_t count, evf_word_tally *tally, int64_t times[2]);
 
 /* Tells of `dropped` events, and of `tail_bytes` after the last whole word. */
 void evf_words_warn(const evf_context *context, const char *name, uint64_t dropped,

@@ -205,7 +205,8 @@ static void summarise_vectors(const uint8_t *words, size_t count, evf_word_summa
 static void summarise(const uint8_t *words, size_t count, evf_word_summary *summary) {
     summarise_low(words, count, summary);
     if (summary->tally.has_vectors)
-        summarise_vectors(words, count, summary);
+        summarise_vectors(words + 2 * summary->vectors_first,
+                          summary->vectors_end - summary->vectors_first, summary);
     for (size_t i = count; i-- > 0 && !summary->last.has_row;)
         if (word_at(words, i) >> 12 == EVT3_ADDR_Y) {
             summary->last.row = word_at(words, i) & EVT_MAX_COORDINATE;
@@ -234,6 +235,28 @@ static bool compose(const evf_word_summary *summary, evf_word_state *state) {
     return true;
 }
 
+size_t evf_evt3_steady_scalar(uint32_t high, uint32_t low, const uint8_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t word = word_at(words, i), payload = word & 0xFFF;
+        const bool is_low = word >> 12 == EVT3_TIME_LOW, is_high = word >> 12 == EVT3_TIME_HIGH;
+        if ((is_low & (payload < low)) | (is_high & (payload != high)))
+            return i;
+        low ^= (low ^ word) & bits_if(is_low, 0xFFF);
+    }
+    return count;
+}
+
+static bool times_rise(evf_word_state state, const uint8_t *words, size_t count) {
+    for (size_t done = 0;; done++, state.low = 0) {
+        done += EVF_KERNEL(evf_evt3_steady)(state.high, state.low, words + 2 * done, count - done);
+        const uint32_t before = state.high;
+        if (done == count)
+            return true;
+        if (!read_high(words + 2 * done, &state.high) || state.high < before)
+            return false;
+    }
+}
+
 const evf_word_codec evf_evt3_codec = {
     .word_size = 2,
     .max_events = 12,
@@ -246,4 +269,5 @@ const evf_word_codec evf_evt3_codec = {
     .read_high = read_high,
     .summarise = summarise,
     .compose = compose,
+    .times_rise = times_rise,
 };

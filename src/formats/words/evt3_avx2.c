@@ -178,3 +178,31 @@ size_t evf_evt3_tally_avx2(const uint8_t *words, size_t count, evf_word_tally *t
     }
     return done;
 }
+
+/* No TIME_LOW falls while each equals the running maximum. */
+size_t evf_evt3_steady_avx2(uint32_t high, uint32_t low, const uint8_t *words, size_t count) {
+    const __m256i current_high = _mm256_set1_epi16((short)(EVT3_TIME_HIGH << 12 | high));
+    __m256i latest = _mm256_set1_epi16((short)(EVT3_TIME_LOW << 12 | low));
+    size_t done = 0;
+    for (; count - done >= 16; done += 16) {
+        const __m256i word = load256(words + 2 * done);
+        const __m256i type = _mm256_srli_epi16(word, 12);
+        const __m256i is_low = has_type(type, EVT3_TIME_LOW);
+        __m256i most = _mm256_and_si256(word, is_low);
+        most = _mm256_max_epu16(most, _mm256_slli_si256(most, 2));
+        most = _mm256_max_epu16(most, _mm256_slli_si256(most, 4));
+        most = _mm256_max_epu16(most, _mm256_slli_si256(most, 8));
+        const __m256i ends = _mm256_shuffle_epi8(most, _mm256_set1_epi16(0x0F0E));
+        const __m256i before =
+            _mm256_max_epu16(latest, _mm256_permute2x128_si256(ends, ends, 0x08));
+        const __m256i expected =
+            _mm256_blendv_epi8(current_high, _mm256_max_epu16(most, before), is_low);
+        if (!_mm256_testz_si256(_mm256_xor_si256(word, expected),
+                                _mm256_or_si256(is_low, has_type(type, EVT3_TIME_HIGH))))
+            break;
+        latest = _mm256_max_epu16(
+            latest, _mm256_max_epu16(ends, _mm256_permute2x128_si256(ends, ends, 0x01)));
+    }
+    low = (uint32_t)_mm256_cvtsi256_si32(latest) & 0xFFF;
+    return done + evf_evt3_steady_scalar(high, low, words + 2 * done, count - done);
+}

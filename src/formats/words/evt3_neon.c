@@ -161,3 +161,27 @@ size_t evf_evt3_tally_neon(const uint8_t *words, size_t count, evf_word_tally *t
     }
     return done;
 }
+
+/* By the method of evt3_avx2.c. */
+size_t evf_evt3_steady_neon(uint32_t high, uint32_t low, const uint8_t *words, size_t count) {
+    const uint16x8_t current_high = vdupq_n_u16((uint16_t)(EVT3_TIME_HIGH << 12 | high));
+    const uint16x8_t zero = vdupq_n_u16(0);
+    uint16x8_t latest = vdupq_n_u16((uint16_t)(EVT3_TIME_LOW << 12 | low));
+    size_t done = 0;
+    for (; count - done >= 8; done += 8) {
+        const uint16x8_t word = vreinterpretq_u16_u8(vld1q_u8(words + 2 * done));
+        const uint16x8_t type = vshrq_n_u16(word, 12);
+        const uint16x8_t is_low = vceqq_u16(type, vdupq_n_u16(EVT3_TIME_LOW));
+        const uint16x8_t is_time = vorrq_u16(is_low, vceqq_u16(type, vdupq_n_u16(EVT3_TIME_HIGH)));
+        uint16x8_t most = vandq_u16(word, is_low);
+        most = vmaxq_u16(most, vextq_u16(zero, most, 7));
+        most = vmaxq_u16(most, vextq_u16(zero, most, 6));
+        most = vmaxq_u16(vmaxq_u16(most, vextq_u16(zero, most, 4)), latest);
+        const uint16x8_t expected = vbslq_u16(is_low, most, current_high);
+        if (vmaxvq_u16(vandq_u16(veorq_u16(word, expected), is_time)))
+            break;
+        latest = vdupq_laneq_u16(most, 7);
+    }
+    low = vgetq_lane_u16(latest, 0) & 0xFFFU;
+    return done + evf_evt3_steady_scalar(high, low, words + 2 * done, count - done);
+}

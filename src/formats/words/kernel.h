@@ -55,6 +55,11 @@ EVF_DECLARE_WORD_KERNELS(evf_evt2);
 EVF_DECLARE_WORD_KERNELS(evf_evt3);
 EVF_DECLARE_WORD_KERNELS(evf_dat2);
 
+/* The words before the first TIME_HIGH that is not `high`, or TIME_LOW that is below the one
+ * before. `low` comes before them all. */
+EVF_DECLARE_KERNEL(size_t, evf_evt3_steady,
+                   (uint32_t high, uint32_t low, const uint8_t *words, size_t count));
+
 static inline void evf_word_set_high(const evf_word_codec *codec, evf_word_state *state,
                                      uint32_t high) {
     if (high < state->high && state->high - high >= codec->wrap_fall)

@@ -162,11 +162,11 @@ static evf_status chain_block(void *job, size_t index, evf_block_worker *worker,
     return EVF_OK;
 }
 
-/* As chain_block, and finds the block's times in the same decoding. */
+/* As chain_block, and finds the block's times in the same pass. */
 static evf_status chain_block_with_times(void *job, size_t index, evf_block_worker *worker,
                                          evf_error *err) {
     enum {
-        CACHED_TIMES = 2048
+        CACHED_TIMES = 4096
     };
     scan_job *self = job;
     const evf_word_format *format = &((const word_file *)self->source->state)->format;
@@ -176,6 +176,13 @@ static evf_status chain_block_with_times(void *job, size_t index, evf_block_work
     word_scratch *scratch = NULL;
     EVF_TRY(load(&worker->cursor, block->offset, block->size, &scratch, err));
     int64_t t[CACHED_TIMES];
+    evf_word_tally tally;
+    if (evf_words_skim(format, &self->state, scratch->bytes, block->size / word_size, &tally, t)) {
+        evf_block_cover_times(block, t, 2);
+        block->count = tally.events;
+        block->trigger_count = tally.triggers;
+        return EVF_OK;
+    }
     for (size_t done = 0; done < block->size;) {
         evf_word_output out = {.events = {.t = t}, .room = CACHED_TIMES};
         done += word_size * evf_words_decode(format, &self->state, scratch->bytes + done,
