@@ -63,12 +63,57 @@ size_t evf_list_nonzero_avx2(const uint8_t *cells, size_t count, uint32_t base, 
            evf_list_nonzero_scalar(cells + i, count - i, base + (uint32_t)i, out);
 }
 
-size_t evf_take_lines_avx2(uint8_t *cells, const uint32_t *lines, size_t count, uint32_t base,
-                           uint32_t *indices, uint8_t *values) {
-    uint32_t *out = indices;
+enum {
+    WORD_CELLS = 8,
+    GROUP_LINES = 128
+};
+
+static inline unsigned empty_words(const uint8_t *cells) {
+    const __m256i words = _mm256_loadu_si256((const void *)cells);
+    return (unsigned)_mm256_movemask_pd(
+        _mm256_castsi256_pd(_mm256_cmpeq_epi64(words, _mm256_setzero_si256())));
+}
+
+/* The first cell of each word that holds anything. */
+static size_t list_words(const uint8_t *cells, const uint32_t *lines, size_t count,
+                         uint32_t *firsts) {
+    size_t found = 0;
     for (size_t i = 0; i < count; i++) {
         const uint32_t first = lines[i] * EVF_LINE_CELLS;
-        out = list_bits(out, nonzero_bits(cells + first), base + first);
+        const unsigned used =
+            0xFF ^ (empty_words(cells + first) | empty_words(cells + first + 32) << 4);
+        const __m256i places = _mm256_slli_epi32(evf_lanes_of(used), 3);
+        _mm256_storeu_si256((void *)(firsts + found),
+                            _mm256_add_epi32(_mm256_set1_epi32((int)first), places));
+        found += (size_t)_mm_popcnt_u32(used);
     }
-    return evf_take_listed(cells, indices, (size_t)(out - indices), base, values);
+    return found;
+}
+
+static inline size_t take_word(uint8_t *cells, __m256i first, uint32_t *indices, uint8_t *values) {
+    const __m128i word = _mm_loadl_epi64((const void *)cells);
+    evf_store64(cells, 0);
+    const unsigned used =
+        0xFFFF ^ (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(word, _mm_setzero_si128()));
+    const __m128i order = _mm_loadl_epi64((const void *)&evf_set_bits[used]);
+    _mm_storel_epi64((void *)values, _mm_shuffle_epi8(word, order));
+    _mm256_storeu_si256((void *)indices, _mm256_add_epi32(first, _mm256_cvtepu8_epi32(order)));
+    return (size_t)_mm_popcnt_u32(used);
+}
+
+/* From lines to words, and from words to cells: neither step has a branch to mispredict. */
+size_t evf_take_lines_avx2(uint8_t *cells, const uint32_t *lines, size_t count, uint32_t base,
+                           uint32_t *indices, uint8_t *values) {
+    size_t found = 0;
+    for (size_t line = 0; line < count; line += GROUP_LINES) {
+        uint32_t firsts[GROUP_LINES * EVF_LINE_CELLS / WORD_CELLS];
+        const size_t words =
+            list_words(cells, lines + line, EVF_MIN(count - line, (size_t)GROUP_LINES), firsts);
+        for (size_t i = 0; i < words; i++) {
+            const __m256i first =
+                _mm256_add_epi32(_mm256_set1_epi32((int)base), _mm256_set1_epi32((int)firsts[i]));
+            found += take_word(cells + firsts[i], first, indices + found, values + found);
+        }
+    }
+    return found;
 }

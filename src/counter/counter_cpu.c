@@ -34,8 +34,9 @@ typedef struct {
     piece_state *pieces;
     uint16_t *lists;
     uint8_t *cells;
-    int32_t *carries; /* In units of 256; NULL until the first. */
-    int64_t *sums;    /* Mixed density: one plane of running sums, with `carries`. */
+    int32_t *carries;   /* In units of 256; NULL until the first. */
+    int64_t *sums;      /* Mixed density: one plane of running sums, with `carries`. */
+    uint8_t count_bits; /* The OR of the counts that a histogram's latest list reached. */
     _Alignas(EVF_OS_ALIGNMENT) uint8_t scratch[PIECE]; /* Zeros between pieces. */
     uint8_t marks[PIECE_LINES]; /* The lines that were hit since this was cleared. */
     uint8_t values[PIECE + EVF_NONZERO_SLACK];
@@ -75,12 +76,16 @@ static evf_status count_list(cpu_counter *self, size_t piece, uint8_t *cells, ev
     const uint16_t *end = hit + self->pieces[piece].waiting;
     self->pieces[piece].waiting = 0;
     if (self->spec.kind == EVF_STACKED_HISTOGRAM) {
+        uint8_t count_bits = 0;
         for (; hit < end; hit++) {
             const size_t place = *hit;
             self->marks[place / EVF_LINE_CELLS] = true;
-            if (__builtin_expect(++cells[place] == 0, 0))
+            const uint8_t count = ++cells[place];
+            count_bits |= count;
+            if (__builtin_expect(count == 0, 0))
                 EVF_TRY(carry(self, piece, place, 1, err));
         }
+        self->count_bits = count_bits;
         return EVF_OK;
     }
     for (; hit < end; hit++) {
@@ -220,8 +225,11 @@ static evf_status take_dense(evf_counter *counter, uint8_t *out, evf_error *err)
     EVF_TRY(sum_planes(self, err));
     for (size_t piece = 0; piece < piece_count(self); piece++) {
         uint8_t *cells = memset(out + piece * PIECE, 0, piece_size(self, piece));
+        /* Mixed density has cells, unless it is empty. */
+        const bool has_cells = self->pieces[piece].has_cells;
         EVF_TRY(take_piece(self, piece, cells, err));
-        clip_values(&self->spec, cells, piece_size(self, piece));
+        if (has_cells || self->count_bits > self->spec.high)
+            clip_values(&self->spec, cells, piece_size(self, piece));
     }
     return EVF_OK;
 }

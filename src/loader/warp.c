@@ -334,10 +334,10 @@ evf_status evf_warp_window(evf_warp *warp, const void *window, evf_warp_target t
                            evf_error *err) {
     if (warp->shuffles && target.dense) {
         const size_t height = warp->rows.side, plane = height * row_bytes(warp);
+        evf_shuffle_rows_kernel *shuffle = EVF_KERNEL(evf_shuffle_rows);
         for (size_t at = 0; at < warp->row_count * row_bytes(warp); at += plane)
-            EVF_KERNEL(evf_shuffle_rows)
-        (warp->steps, warp->columns.side, (const uint8_t *)window + at, warp->rows.sources, height,
-         target.dense + at);
+            shuffle(warp->steps, warp->columns.side, (const uint8_t *)window + at,
+                    warp->rows.sources, height, target.dense + at);
         return EVF_OK;
     }
     evf_warp_begin(warp, target);

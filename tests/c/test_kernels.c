@@ -111,10 +111,13 @@ static void try_evf_list_nonzero(void) {
 }
 
 static void try_evf_take_lines(void) {
-    const size_t size = (size_t)40 * EVF_LINE_CELLS;
-    uint32_t lines[40];
+    enum {
+        LINES = 400
+    };
+    const size_t size = (size_t)LINES * EVF_LINE_CELLS;
+    uint32_t lines[LINES];
     size_t count = 0;
-    for (uint32_t line = below(45); line < 40; line += 1 + below(3))
+    for (uint32_t line = below(LINES + 40); line < LINES; line += 1 + below(3))
         lines[count++] = line;
     uint8_t *cells = sparse_bytes(size), *values = zeros(size + EVF_NONZERO_SLACK);
     uint32_t *indices = zeros(4 * (size + EVF_NONZERO_SLACK));
