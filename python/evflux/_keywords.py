@@ -41,9 +41,9 @@ class Sensor(TypedDict, total=False):
 
 class Range(TypedDict, total=False):
     t_start: float | None
-    """keep events from this time on, on the input's own clock"""
+    """start at this time, on the input's own clock"""
     t_end: float | None
-    """keep events before this time"""
+    """stop before this time"""
     t_start_us: float | None
     """the start in microseconds"""
     t_end_us: float | None
@@ -52,7 +52,7 @@ class Range(TypedDict, total=False):
 
 class Filter(TypedDict, total=False):
     roi: Sequence[int] | Sequence[Sequence[int]] | str | None
-    """keep this region, bounds included; join several with +"""
+    """keep X0,X1,Y0,Y1, bounds included; join several with +"""
     polarity: int | str | None
     """keep one polarity; also 1, and 0 or -1"""
     hot_pixels: float | None
@@ -114,7 +114,7 @@ class Preset(TypedDict, total=False):
     off_sensor: str | None
     """default: spill, as RVT; drop for custom and dsec-det"""
     overflow: str | None
-    """default: wrap, as RVT; saturate for custom and dsec-det"""
+    """wrap (default, as RVT), wrap16, or saturate (for custom and dsec-det)"""
     downsample: bool | None
     """keep odd rows and columns (default for gen4 and etram)"""
     no_downsample: bool | None
