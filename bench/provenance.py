@@ -86,6 +86,7 @@ def machine() -> Json:
         "system": platform.platform(),
         "cpu": model or output_of("sysctl", "-n", "machdep.cpu.brand_string") or platform.machine(),
         "cores": cpu_count(),
+        "avx2": has_avx2(),
         "avx512": "avx512_vbmi2" in cpu_flags(),
         "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         "huge_pages": first_line("/sys/kernel/mm/transparent_hugepage/enabled"),

@@ -13,6 +13,7 @@ from bench.targets import TIME
 
 NULL = "null"
 START, END = "<!-- results -->", "<!-- /results -->"
+MACHINES = {"avx2": "With AVX2", "avx512": "With AVX-512", "other": "Other processor"}
 # How the table names a row, where its own name would not do.
 RIVALS = {
     "rvt": "RVT",
@@ -61,30 +62,47 @@ def amount(target: Json, value: float) -> str:
     return three_digits(value) if target["figure"] == "written_bytes" else size(value)
 
 
-def measured_cell(target: Json) -> str:
-    if target["measured"] is None:
+def measured_cell(target: Json | None) -> str:
+    if target is None or target["measured"] is None:
         return "not measured"
     if target["figure"] != TIME:
-        return amount(target, target["measured"])
-    text = f"**{speed_up(target['low'])}** to {speed_up(target['high'])}"
-    if target["best"]:
-        text += f"; best calls {speed_up(target['best'])}"
-    return text + (f" (rounds: {target['rounds']})" if target["rounds"] < ROUNDS else "")
+        text = amount(target, target["measured"])
+    else:
+        text = f"**{speed_up(target['low'])}** to {speed_up(target['high'])}"
+        text += f"; best calls {speed_up(target['best'])}" if target["best"] else ""
+        text += f" (rounds: {target['rounds']})" if target["rounds"] < ROUNDS else ""
+    return text + (", **missed**" if target["met"] is False else "")
 
 
-def target_cells(target: Json) -> list[str]:
-    against, goal, is_time = target["against"], target["goal"], target["figure"] == TIME
-    if against:
-        theirs = (duration if is_time else size)(target["theirs"])
-        against = f"{RIVALS.get(against, against)}, {theirs}"
+def rivals_cell(targets: list[Json]) -> str:
+    figures: dict[str, list[str]] = {}
+    for target in targets:
+        if name := target["against"]:
+            show = duration if target["figure"] == TIME else size
+            figures.setdefault(RIVALS.get(name, name), []).append(show(target["theirs"]))
+    return " / ".join(f"{name}, {' / '.join(theirs)}" for name, theirs in figures.items())
+
+
+def target_cells(*of_machines: Json | None) -> list[str]:
+    known = [target for target in of_machines if target]
+    first, goal = known[0], known[0]["goal"]
     if goal is not None:
-        goal = f"≥ {speed_up(goal)}" if is_time else f"≤ {amount(target, goal)}"
-        goal += ", **missed**" if target["met"] is False else ""
-    return [target["label"], against or "", measured_cell(target), goal or ""]
+        goal = f"≥ {speed_up(goal)}" if first["figure"] == TIME else f"≤ {amount(first, goal)}"
+    return [first["label"], rivals_cell(known), *map(measured_cell, of_machines), goal or ""]
 
 
-def targets_table(record: Json) -> str:
-    return table(("Job", "Against", "Range", "Target"), map(target_cells, record["targets"]))
+def machine_kind(record: Json) -> str:
+    machine = list(record["runs"].values())[-1]["machine"]
+    return next((kind for kind in ("avx512", "avx2") if machine.get(kind)), "other")
+
+
+def targets_table(*of_machines: Json) -> str:
+    columns = [{target["label"]: target for target in one["targets"]} for one in of_machines]
+    labels = dict.fromkeys(label for column in columns for label in column)
+    return table(
+        ("Job", "Against", *(MACHINES[machine_kind(one)] for one in of_machines), "Target"),
+        (target_cells(*(column.get(label) for column in columns)) for label in labels),
+    )
 
 
 def row_cells(label: str, rounds: int, seconds: float | None, figures: Json) -> list[object]:
@@ -120,17 +138,29 @@ def run_summary(started: str, run: Json) -> str:
     )
 
 
-def results(record: Json) -> str:
-    summaries = dict.fromkeys(run_summary(*run) for run in record["runs"].items())
-    return "\n\n".join([targets_table(record), *summaries])
+def results(*of_machines: Json) -> str:
+    summaries = (run_summary(*run) for one in of_machines for run in one["runs"].items())
+    return "\n\n".join([targets_table(*of_machines), *dict.fromkeys(summaries)])
+
+
+def record_path(page: Path, kind: str) -> Path:
+    return page.with_name(f"{page.stem}-{kind}.json")
+
+
+def page_records(page: Path) -> list[Json]:
+    """One for each kind of machine that has run, under today's targets."""
+    found = (records.load(record_path(page, kind)) for kind in MACHINES)
+    return [records.merge(record) for record in found if record]
 
 
 def update_page(page: Path, record: Json) -> None:
-    """Rewrite what lies between the page's markers, and keep the record beside it."""
+    """Rewrite what lies between the page's markers, and keep the record beside it.
+
+    It replaces the record of the same kind of machine.
+    """
     before, _, rest = page.read_text().partition(START)
     _, end, after = rest.partition(END)
     if not end:
         raise ValueError(f"{page} lacks the markers {START} and {END}")
-    record = records.publishable(record)
-    records.save(record, page.with_suffix(".json"))
-    page.write_text(f"{before}{START}\n{results(record)}\n\n{END}{after}")
+    records.save(records.publishable(record), record_path(page, machine_kind(record)))
+    page.write_text(f"{before}{START}\n{results(*page_records(page))}\n\n{END}{after}")

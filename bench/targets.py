@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import statistics
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from bench.model import Json, Row
 
 ANY_PEER = "*"
-TIME, PEAK = "seconds", "peak_resident_bytes"
+TIME, USER_TIME, PEAK = "seconds", "user_seconds", "peak_resident_bytes"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Target:
     figure: str = TIME  # Times must reach the goal as a speed-up; the others stay below it.
     # The goal is for the best call against the best call, and not for the lowest round.
     by_best: bool = False
+    rival_time: str = TIME  # Of a round.
 
     def is_rival(self, name: str) -> bool:
         patterns = (self.against or "").split("|")
@@ -34,10 +36,15 @@ class Target:
         )
 
 
+def against_user_time(label: str, job: str, row: str) -> Target:
+    return Target(f"{label}, against user time", job, row, "rvt", None, rival_time=USER_TIME)
+
+
 def rvt_targets(name: str, speed_up: float) -> list[Target]:
     label, job = f"RVT `{name}`", f"rvt/{name}"
     return [
         Target(label, job, "evflux-1", "rvt", speed_up, by_best=True),
+        against_user_time(label, job, "evflux-1"),
         Target(f"{label}, AVX2 only", job, "evflux-avx2", "rvt", None, by_best=True),
         Target(f"{label}, two threads", job, "evflux-2", "evflux-1", 1.75, by_best=True),
         Target(f"{label}, output size", job, "evflux-1", "rvt", 0.67, "written_bytes"),
@@ -70,6 +77,7 @@ HEADLINES = [
     Target(
         "RVT `busy` from EVT3, no cached table", "rvt/busy", "evflux-evt3", "rvt", 20, by_best=True
     ),
+    against_user_time("RVT `busy` from EVT3", "rvt/busy", "evflux-evt3"),
     *rvt_targets("quiet", 30),
     *rvt_targets("gen1", 8),
     Target("`ToFrame`", "represent/ToFrame", "evflux", "tonic", 50),
@@ -85,7 +93,7 @@ HEADLINES = [
     Target("Reading a ROS bag, two threads", "bags/plain", "evflux", "eventcv|rosbags", 2),
     Target("RVT `busy`, uncached", "rvt/uncached", "evflux", "read", None),
     *loader_targets("CPU time", "busy", "rvt", [6, 2.5, 6]),
-    *loader_targets("CPU time", "busy", "rvt-2-workers", [None] * 3),
+    *loader_targets("against workers", "busy", "rvt-2-workers", [None] * 3),
     *loader_targets("200 short recordings", "short", "rvt", [None] * 3),
     Target("RVT `busy`, memory", "rvt/busy", "evflux-2", None, 150e6, PEAK),
     Target("RVT `busy` ×10, memory", "rvt/busy-x10", "evflux-2", None, 150e6, PEAK),
@@ -109,7 +117,7 @@ TARGETS = [
     Target("`ToFrame` on an N-MNIST sample", "represent/nmnist", "evflux", "tonic", 10),
     Target("Random 5-window samples from EVT3", "windows/samples", "evflux", "h5py", 1),
     Target("h5py reading the tensors of `{}`", "rvt/read-*", "evflux-file", "rvt-file", 1),
-    Target("RVT `busy`, two threads", "rvt/backends", "evflux", "evlib-rust", 8),
+    Target("RVT `busy`, all cores", "rvt/backends", "evflux", "evlib-rust", 8),
     Target("Reading ECF HDF5, two threads", "decode/ecf", "evflux", "evlib", 3),
     Target("`load_events` on EVT3, two threads", "decode/load-events", "evflux", "evlib", 10),
     Target(
@@ -136,10 +144,11 @@ TARGETS = [
 def speed_ups(target: Target, ours: Json, rival: Json) -> Json:
     """One for each round, from two turns that lay close together."""
     pairs = zip(ours["rounds"], rival["rounds"])
-    ratios = [theirs["seconds"] / own["seconds"] for own, theirs in pairs]
+    ratios = [theirs[target.rival_time] / own["seconds"] for own, theirs in pairs]
     best = rival["best_seconds"] / ours["best_seconds"] if target.by_best else None
     figures = {"low": min(ratios), "high": max(ratios), "best": best, "rounds": len(ratios)}
-    return figures | {"measured": best or min(ratios)}
+    theirs = statistics.median(entry[target.rival_time] for entry in rival["rounds"])
+    return figures | {"measured": best or min(ratios), "theirs": theirs}
 
 
 def evaluate(target: Target, name: str, job: Json) -> Json:

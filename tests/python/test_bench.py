@@ -16,7 +16,7 @@ from bench import memory, record, report, trees
 from bench.inputs import Workload
 from bench.model import Job, Row
 from bench.runner import HIGHEST, Schedule, run_job
-from bench.targets import evaluate_all
+from bench.targets import TARGETS, evaluate_all
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -115,7 +115,7 @@ def timed(name, *seconds):
         "name": name,
         "p50_seconds": float(np.median(seconds)) if seconds else None,
         "best_seconds": min(seconds, default=None),
-        "rounds": [{"seconds": value} for value in seconds],
+        "rounds": [{"seconds": value, "user_seconds": value / 2} for value in seconds],
         **dict.fromkeys(HIGHEST),
     }
 
@@ -131,7 +131,7 @@ def test_a_target_counts_the_lowest_round_against_the_fastest_peer():
         {"decode/evt3": {"rows": rows}, "decode/stream-a": {"rows": rows}}
     )
     assert (whole["met"], streamed["met"]) == (False, True)
-    cells = ["fast, 3 s", "**1.4×** to 4× (rounds: 3)", "≥ 1.5×, **missed**"]
+    cells = ["fast, 3 s", "**1.4×** to 4× (rounds: 3), **missed**", "≥ 1.5×"]
     assert report.target_cells(whole)[1:] == cells
     (alone,) = evaluate_all({"decode/evt3": {"rows": [rows[0], rows[3]]}})
     assert (report.target_cells(alone)[2], alone["met"]) == ("not measured", None)
@@ -139,9 +139,20 @@ def test_a_target_counts_the_lowest_round_against_the_fastest_peer():
 
 def test_rvt_s_target_is_for_the_best_calls_and_is_not_reached_by_rounding():
     rows = [timed("evflux-1", 1, 2, 2, 2, 2), timed("rvt", 12, 10.999, 12, 12, 12)]
-    target = evaluate_all({"rvt/busy": {"rows": rows}})[0]
-    cells = ["**5.49×** to 12×; best calls 10.9×", "≥ 11×, **missed**"]
+    target, of_user, *_ = evaluate_all({"rvt/busy": {"rows": rows}})
+    cells = ["**5.49×** to 12×; best calls 10.9×, **missed**", "≥ 11×"]
     assert report.target_cells(target)[2:] == cells
+    assert report.target_cells(of_user)[1:] == ["RVT, 6 s", "**2.74×** to 6×", ""]
+
+
+def test_each_machine_has_its_column():
+    first, second = (
+        evaluate_all({"decode/evt3": {"rows": [timed("evflux", *[1] * 5), timed("a", *[t] * 5)]}})
+        for t in (2, 1.2)
+    )
+    cells = ["a, 2 s / 1.2 s", "**2×** to 2×", "not measured", "**1.2×** to 1.2×, **missed**"]
+    assert report.target_cells(first[0], None, second[0])[1:-1] == cells
+    assert len({target.label for target in TARGETS}) == len(TARGETS)
 
 
 @pytest.mark.parametrize("dataset", ["gen1", "gen4"])
@@ -179,14 +190,15 @@ def test_from_generated_data_to_the_page(program, tmp_path):
     text = page.read_text()
     assert "| RVT `quiet` |  | not measured | ≥ 30× |" in text
     assert "| Reading gzip HDF5, two threads | h5py, " in text
-    assert str(tmp_path) not in page.with_suffix(".json").read_text()
-    report.update_page(page, record.load(page.with_suffix(".json")))
+    (saved,) = tmp_path.glob("performance-*.json")
+    assert str(tmp_path) not in saved.read_text()
+    report.update_page(page, record.load(saved))
     assert page.read_text() == text
 
 
 def test_the_page_shows_its_record():
     page = ROOT / "docs" / "performance.md"
-    assert report.results(record.load(page.with_suffix(".json"))) in page.read_text()
+    assert report.results(*report.page_records(page)) in page.read_text()
 
 
 def test_device_memory_comes_from_the_card_s_samples(tmp_path, monkeypatch):
