@@ -77,7 +77,7 @@ def measured_cell(target: Json | None) -> str:
 def rivals_cell(targets: list[Json]) -> str:
     figures: dict[str, list[str]] = {}
     for target in targets:
-        if name := target["against"]:
+        if name := str(target["against"] or ""):
             show = duration if target["figure"] == TIME else size
             figures.setdefault(RIVALS.get(name, name), []).append(show(target["theirs"]))
     return " / ".join(f"{name}, {' / '.join(theirs)}" for name, theirs in figures.items())
