@@ -168,10 +168,19 @@ static void *plain_column(const evf_field *field, evf_type type, size_t first) {
     return plain ? (void *)address(field, first) : NULL;
 }
 
-evf_events evf_fields_view(const evf_fields *events, size_t first, const evf_events *spare) {
-    const evf_events own = {
+static evf_events plain_columns(const evf_fields *events, size_t first) {
+    return (evf_events){
         plain_column(&events->t, EVF_INT64, first), plain_column(&events->x, EVF_UINT16, first),
         plain_column(&events->y, EVF_UINT16, first), plain_column(&events->p, EVF_INT8, first), 0};
+}
+
+bool evf_fields_are_plain(const evf_fields *events) {
+    const evf_events own = plain_columns(events, 0);
+    return own.t && own.x && own.y && own.p;
+}
+
+evf_events evf_fields_view(const evf_fields *events, size_t first, const evf_events *spare) {
+    const evf_events own = plain_columns(events, first);
     const evf_events copied = {own.t ? NULL : spare->t, own.x ? NULL : spare->x,
                                own.y ? NULL : spare->y, own.p ? NULL : spare->p, spare->count};
     evf_fields_copy(events, first, &copied);

@@ -24,6 +24,9 @@ void evf_fields_copy(const evf_fields *events, size_t first, const evf_events *t
  * to `spare`. The result is only for reading. */
 evf_events evf_fields_view(const evf_fields *events, size_t first, const evf_events *spare);
 
+/* Whether a view needs no spare column. */
+bool evf_fields_are_plain(const evf_fields *events);
+
 int64_t evf_fields_time(const evf_fields *events, size_t index);
 
 /* The first index in [first, end) whose time is not below `time`, or `end`. */

@@ -77,10 +77,11 @@ typedef struct {
 
 static feed feed_of(evf_maker *self, const evf_making *making, bool needs_times) {
     const evf_window *window = &making->window;
-    return (feed){self,
-                  making,
-                  {window->first, window->stop, needs_times, window->first_t, window->last_t},
-                  window->first + POLL_EVENTS};
+    return (feed){
+        self,
+        making,
+        {window->first, window->stop, needs_times, window->first_t, window->last_t, false},
+        window->first + POLL_EVENTS};
 }
 
 static bool has_more(const feed *from) {
@@ -126,7 +127,9 @@ static evf_status stage_whole(evf_maker *self, const evf_making *making, evf_chu
     const size_t count = (size_t)(making->window.stop - making->window.first);
     evf_chunk chunk = {0};
     self->held.events.count = 0;
-    for (feed from = feed_of(self, making, true); has_more(&from);) {
+    feed from = feed_of(self, making, true);
+    from.rest.at_once = true;
+    while (has_more(&from)) {
         EVF_TRY(next_chunk(&from, &chunk, err));
         if (chunk.events.count == count)
             break;

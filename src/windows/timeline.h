@@ -74,6 +74,7 @@ typedef struct {
     /* With times: that of the event at `first`, or of the one before it; and that at `stop - 1`. */
     int64_t earliest;
     int64_t latest;
+    bool at_once; /* One view of it all, where that needs no copy. */
 } evf_stretch;
 
 /* One thread's means of reading an index. */

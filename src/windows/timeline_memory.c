@@ -106,7 +106,10 @@ static evf_status view(evf_timeline *timeline, const evf_stretch *stretch, evf_c
         return evf_fail_memory(err);
     view_room *room = self->room;
     const size_t first = (size_t)(stretch->first - index->discarded);
-    const size_t count = (size_t)EVF_MIN(stretch->stop - stretch->first, (uint64_t)VIEW_EVENTS);
+    const bool at_once =
+        stretch->at_once && !index->exact_x && evf_fields_are_plain(&index->events);
+    const size_t count =
+        (size_t)EVF_MIN(stretch->stop - stretch->first, at_once ? SIZE_MAX : (uint64_t)VIEW_EVENTS);
     chunk->events = evf_fields_view(&index->events, first,
                                     &(evf_events){room->t, room->x, room->y, room->p, count});
     const int64_t *t = chunk->events.t;
