@@ -31,7 +31,8 @@ def cuda_double(program, tmp_path_factory):
 @pytest.fixture
 def no_platform(tmp_path):
     (tmp_path / "vendors").mkdir()
-    return {**os.environ, "OCL_ICD_VENDORS": str(tmp_path / "vendors")}
+    others = {name: value for name, value in os.environ.items() if not name.startswith("OCL_ICD_")}
+    return {**others, "OCL_ICD_VENDORS": str(tmp_path / "vendors")}
 
 
 def reproduce(cli, test_data, target, dataset, backend, environment):
