@@ -64,7 +64,7 @@ class Loader(Epochs[Batch]):
         rank: This and `world_size` default to those of `torch.distributed`, if it is initialised.
         device: Where all tensors of a batch arrive.
         sparse: Send only the non-zero cells, and expand them on the device. None does so for
-            every device but the CPU. This has not been run on a GPU.
+            every device but the CPU.
     """
 
     @typed(LoaderOptions)
