@@ -70,6 +70,7 @@ static evf_status bind_all(evf_chain *chain, const evf_stages *stages, evf_link 
                            .streams = !(traits & EVF_STAGE_NEEDS_WINDOW),
                            .keeps_all = !(traits & (EVF_STAGE_DROPS | EVF_STAGE_RETIMES)),
                            .moves = traits & EVF_STAGE_MOVES,
+                           .only_rectifies = count == 1 && before.stage.kind == &evf_stage_rectify,
                            .needs_survey = traits & EVF_STAGE_NEEDS_SURVEY,
                            .is_random = traits & EVF_STAGE_IS_RANDOM,
                            .columns = columns};

@@ -16,6 +16,7 @@ typedef struct {
     bool streams;
     bool keeps_all; /* No event is removed, added or re-timed. */
     bool moves;     /* Some stage changes x or y. */
+    bool only_rectifies;
     bool needs_survey;
     bool is_random;   /* The result depends on the key. */
     unsigned columns; /* Those that the stages need. The others may be NULL. */

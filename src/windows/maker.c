@@ -10,7 +10,9 @@
 enum {
     POLL_EVENTS = 1 << 20,
     /* A longer window passes twice through stages that stream: for its extent, then its tensor. */
-    HOLD_EVENTS = 1 << 20
+    HOLD_EVENTS = 1 << 20,
+    /* Rectifying events in memory twice costs less than buffers that outgrow the caches. */
+    HOLD_EVENTS_TO_RECTIFY = 1 << 17
 };
 
 void evf_maker_release(evf_maker *maker) {
@@ -293,7 +295,9 @@ static evf_status add_window(evf_maker *self, const evf_making *making, void *ou
     EVF_TRY(bind_stages(self, recipe, err));
     if (evf_recipe_needs_only_bins(recipe) && making->timeline->ops->review && !making->range)
         return add_by_bins(self, making, out, err);
-    const bool is_short = making->window.stop - making->window.first <= HOLD_EVENTS;
+    const bool repeats_cheaply = recipe->traits.only_rectifies && !making->timeline->index->reader;
+    const bool is_short = making->window.stop - making->window.first <=
+                          (repeats_cheaply ? HOLD_EVENTS_TO_RECTIFY : HOLD_EVENTS);
     if (!recipe->traits.streams || (!recipe->traits.keeps_all && is_short))
         return add_whole(self, making, out, err);
     return add_in_chunks(self, making, out, err);

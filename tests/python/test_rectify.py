@@ -36,6 +36,26 @@ def test_the_nearest_pixel():
     assert_array_equal(result["t"], np.flatnonzero(inside))
 
 
+@pytest.mark.parametrize("kind", ["dsec_voxel_grid", "e2vid_voxel_grid", "stacked_histogram"])
+def test_a_long_window_in_memory_equals_that_of_a_file(tmp_path, kind):
+    """The one passes through the map in chunks, and the other whole. Both ends are dropped."""
+    random, count = np.random.default_rng(1), 200_000
+    x, y, p = (random.integers(0, side, count) for side in (WIDTH, HEIGHT, 2))
+    x[:50] = x[-50:] = WIDTH
+    t = np.sort(random.integers(0, 10**6, count))
+    np.savez(tmp_path / "events.npz", t=t, x=x, y=y, p=p)
+    options = {"edges_us": [0, 10**6], "transform": Rectify(MAP), "width": WIDTH, "height": HEIGHT}
+    with pytest.warns(DataWarning):
+        memory, file = (
+            evflux.Windows(source, kind, **options)
+            for source in (evflux.Events(t, x, y, p), tmp_path / "events.npz")
+        )
+        tensors = memory[0], file[0]
+    assert tensors[0].any()
+    assert_array_equal(*tensors)
+    assert memory.oddities.dropped == file.oddities.dropped >= 100
+
+
 def test_fractions_pass_through_later_stages():
     (stages,) = _stages.split(
         [
