@@ -85,3 +85,44 @@ static inline void evf_put_literals(evf_bit_writer *writer, const evf_huffman_ta
         evf_flush_bits(writer);
     }
 }
+
+/* A stream of sequences, into which the last one goes first. */
+typedef struct {
+    evf_bit_writer bits;
+    const evf_fse_table *literal_lengths;
+    const evf_fse_table *match_lengths;
+    uint32_t literal_state;
+    uint32_t match_state;
+} evf_sequence_writer;
+
+static inline void evf_put_extra_bits(evf_bit_writer *bits, evf_zstd_sequence sequence) {
+    evf_put_bits(bits, sequence.extra, sequence.codes >> 16);
+    evf_flush_bits(bits);
+}
+
+static inline evf_sequence_writer evf_open_sequences(const evf_fse_table *literal_lengths,
+                                                     const evf_fse_table *match_lengths,
+                                                     evf_zstd_sequence last, uint8_t *out) {
+    evf_sequence_writer writer = {
+        .bits = {out, 0, 0},
+        .literal_lengths = literal_lengths,
+        .match_lengths = match_lengths,
+        .literal_state = evf_fse_start(literal_lengths, evf_literal_code_of(last)),
+        .match_state = evf_fse_start(match_lengths, evf_match_code_of(last))};
+    evf_put_extra_bits(&writer.bits, last);
+    return writer;
+}
+
+static inline void evf_put_sequence(evf_sequence_writer *writer, evf_zstd_sequence sequence) {
+    writer->match_state = evf_fse_put(&writer->bits, writer->match_lengths, writer->match_state,
+                                      evf_match_code_of(sequence));
+    writer->literal_state = evf_fse_put(&writer->bits, writer->literal_lengths,
+                                        writer->literal_state, evf_literal_code_of(sequence));
+    evf_put_extra_bits(&writer->bits, sequence);
+}
+
+static inline uint8_t *evf_close_sequences(evf_sequence_writer *writer) {
+    evf_put_low_bits(&writer->bits, writer->match_state, writer->match_lengths->log);
+    evf_put_low_bits(&writer->bits, writer->literal_state, writer->literal_lengths->log);
+    return evf_close_bits(&writer->bits);
+}

@@ -1,5 +1,6 @@
 /* The encoder's plain loops. They are built for AVX2 too, whose shifts and bit masks take fewer
  * instructions. Each level's file defines TWIN to give their names, and includes this. */
+#include "codec/block_kernels.h"
 #include "codec/code_runs.inc"
 
 void TWIN(evf_tokenize)(evf_tokens *tokens, const uint32_t *indices, const uint8_t *values,
@@ -31,21 +32,9 @@ uint8_t *TWIN(evf_write_literals)(const evf_huffman_table *table, const uint8_t 
 uint8_t *TWIN(evf_write_sequences)(const evf_fse_table *literal_lengths,
                                    const evf_fse_table *match_lengths,
                                    const evf_zstd_sequence *sequences, size_t count, uint8_t *out) {
-    evf_bit_writer writer = {out, 0, 0};
-    const evf_zstd_sequence *at = sequences + count - 1;
-    uint32_t literal_state = evf_fse_start(literal_lengths, evf_literal_code_of(*at));
-    uint32_t match_state = evf_fse_start(match_lengths, evf_match_code_of(*at));
-    for (;;) {
-        evf_put_bits(&writer, at->extra, at->codes >> 16);
-        evf_flush_bits(&writer);
-        if (at == sequences)
-            break;
-        at--;
-        match_state = evf_fse_put(&writer, match_lengths, match_state, evf_match_code_of(*at));
-        literal_state =
-            evf_fse_put(&writer, literal_lengths, literal_state, evf_literal_code_of(*at));
-    }
-    evf_put_low_bits(&writer, match_state, match_lengths->log);
-    evf_put_low_bits(&writer, literal_state, literal_lengths->log);
-    return evf_close_bits(&writer);
+    evf_sequence_writer writer =
+        evf_open_sequences(literal_lengths, match_lengths, sequences[--count], out);
+    while (count > 0)
+        evf_put_sequence(&writer, sequences[--count]);
+    return evf_close_sequences(&writer);
 }

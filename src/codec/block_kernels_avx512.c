@@ -1,12 +1,11 @@
+/* From a window's cells to zstd's literals and sequences. */
+#include "codec/block_kernels.h"
+#include "codec/chunk_format.h"
 #include "core/lanes_avx512.h"
-
-#define TWIN(name) name##_avx512
-#include "codec/code_runs.inc"
 
 enum {
     /* Nearly all cells are this small. Each such value is counted by one comparison. */
-    COMMON_VALUES = 10,
-    MOST_BITS = 56 /* The bit writer holds so many between flushes. */
+    COMMON_VALUES = 10
 };
 
 _Static_assert(EVF_SHORTEST_RUN <= 8, "a cell's literals must fit a 64-bit lane");
@@ -156,91 +155,46 @@ void evf_tokenize_dense_avx512(evf_tokens *tokens, const uint8_t *cells, size_t 
     *tokens = own;
 }
 
-/* A string of bits in each lane. */
-typedef struct {
-    __m512i bits;
-    __m512i lengths;
-} strings;
+/* Looks up a byte for the lowest byte of each lane. */
+#define LOW_BYTES 0x1111111111111111U
 
-static inline __m512i codes_among_64(const uint16_t *codes, __m512i symbols) {
-    return _mm512_permutex2var_epi16(_mm512_loadu_si512(codes), symbols,
-                                     _mm512_loadu_si512(codes + 32));
+/* A length beyond the table has the code `base` plus its logarithm, which is a float's exponent. */
+static inline __m512i codes_of(__m512i lengths, const uint8_t *table, int base) {
+    const __m512i listed = _mm512_maskz_permutex2var_epi8(LOW_BYTES, _mm512_loadu_si512(table),
+                                                          lengths, _mm512_loadu_si512(table + 64));
+    const __m512i exponent =
+        _mm512_srli_epi32(_mm512_castps_si512(_mm512_cvtepi32_ps(lengths)), 23);
+    return _mm512_mask_add_epi32(
+        listed, _mm512_cmpge_epu32_mask(lengths, _mm512_set1_epi32(LISTED_LENGTHS)), exponent,
+        _mm512_set1_epi32(base - 127));
 }
 
-static inline __m512i lengths_among_128(const uint8_t *lengths, __m512i symbols) {
-    return _mm512_permutex2var_epi8(_mm512_loadu_si512(lengths), symbols,
-                                    _mm512_loadu_si512(lengths + 64));
+static inline __m512i low_bits(__m512i values, __m512i counts) {
+    return _mm512_andnot_si512(_mm512_sllv_epi32(_mm512_set1_epi32(-1), counts), values);
 }
 
-/* Looks up the codes of 32 literals, and joins each four into one lane, with earlier codes above
- * later ones. If `are_small` is set, the literals are all below 64. */
-static inline strings join_codes(const evf_huffman_table *table, __m256i literals, uint32_t valid,
-                                 bool are_small) {
-    const __m512i symbols = _mm512_cvtepu8_epi16(literals);
-    __m512i bits = codes_among_64(table->codes, symbols);
-    __m512i lengths = _mm512_permutexvar_epi8(symbols, _mm512_loadu_si512(table->lengths));
-    if (!are_small) {
-        for (int first = 64; first < EVF_HUFFMAN_SYMBOLS; first += 64)
-            bits = _mm512_mask_mov_epi16(
-                bits, _mm512_cmpge_epu16_mask(symbols, _mm512_set1_epi16((short)first)),
-                codes_among_64(table->codes + first, symbols));
-        lengths = _mm512_mask_blend_epi8(_mm512_movepi8_mask(symbols),
-                                         lengths_among_128(table->lengths, symbols),
-                                         lengths_among_128(table->lengths + 128, symbols));
+void evf_code_runs_avx512(const uint32_t *restrict places, const uint32_t *restrict matches,
+                          size_t count, evf_zstd_sequence *restrict sequences) {
+    const __m512i literal_bits =
+        _mm512_maskz_loadu_epi8(evf_first_lanes(LITERAL_CODES), evf_literal_extra_bits);
+    const __m512i match_bits =
+        _mm512_maskz_loadu_epi8(evf_first_lanes(MATCH_CODES), evf_match_extra_bits);
+    const __m512i front = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    const __m512i back = _mm512_add_epi32(front, _mm512_set1_epi32(8));
+    for (size_t i = 0; i < count; i += 16) {
+        const __m512i literals =
+            _mm512_sub_epi32(_mm512_loadu_si512(places + i + 1), _mm512_loadu_si512(places + i));
+        const __m512i match = _mm512_loadu_si512(matches + i);
+        const __m512i literal_code = codes_of(literals, evf_literal_codes, 19);
+        const __m512i match_code = codes_of(match, evf_match_codes, 36);
+        const __m512i first = _mm512_maskz_permutexvar_epi8(LOW_BYTES, literal_code, literal_bits);
+        const __m512i second = _mm512_maskz_permutexvar_epi8(LOW_BYTES, match_code, match_bits);
+        const __m512i extra = _mm512_or_si512(low_bits(literals, first),
+                                              _mm512_sllv_epi32(low_bits(match, second), first));
+        const __m512i codes =
+            _mm512_or_si512(_mm512_or_si512(literal_code, _mm512_slli_epi32(match_code, 8)),
+                            _mm512_slli_epi32(_mm512_add_epi32(first, second), 16));
+        _mm512_storeu_si512(sequences + i, _mm512_permutex2var_epi32(extra, front, codes));
+        _mm512_storeu_si512(sequences + i + 8, _mm512_permutex2var_epi32(extra, back, codes));
     }
-    bits = _mm512_maskz_mov_epi16(valid, bits);
-    lengths = _mm512_maskz_mov_epi8(_pdep_u64(valid, 0x5555555555555555), lengths);
-    const __m512i earlier = _mm512_and_si512(bits, _mm512_set1_epi32(0xFFFF));
-    bits = _mm512_or_si512(_mm512_sllv_epi32(earlier, _mm512_srli_epi32(lengths, 16)),
-                           _mm512_srli_epi32(bits, 16));
-    lengths = _mm512_madd_epi16(lengths, _mm512_set1_epi16(1));
-    bits = _mm512_or_si512(
-        _mm512_sllv_epi64(_mm512_maskz_mov_epi32(0x5555, bits), _mm512_srli_epi64(lengths, 32)),
-        _mm512_srli_epi64(bits, 32));
-    return (strings){bits, _mm512_sad_epu8(lengths, _mm512_setzero_si512())};
-}
-
-/* Joins each even lane of the sixteen with the one after it. */
-static inline strings join_lanes(strings a, strings b) {
-    const __m512i even = _mm512_set_epi64(14, 12, 10, 8, 6, 4, 2, 0);
-    const __m512i odd = _mm512_set_epi64(15, 13, 11, 9, 7, 5, 3, 1);
-    const __m512i later = _mm512_permutex2var_epi64(a.lengths, odd, b.lengths);
-    return (strings){
-        _mm512_or_si512(_mm512_sllv_epi64(_mm512_permutex2var_epi64(a.bits, even, b.bits), later),
-                        _mm512_permutex2var_epi64(a.bits, odd, b.bits)),
-        _mm512_add_epi64(_mm512_permutex2var_epi64(a.lengths, even, b.lengths), later)};
-}
-
-static inline void put_lanes(evf_bit_writer *writer, strings lanes) {
-    uint64_t bits[8], lengths[8];
-    _mm512_storeu_si512(bits, lanes.bits);
-    _mm512_storeu_si512(lengths, lanes.lengths);
-    for (size_t lane = 8; lane-- > 0;) {
-        evf_put_bits(writer, bits[lane], (unsigned)lengths[lane]);
-        evf_flush_bits(writer);
-    }
-}
-
-uint8_t *evf_write_literals_avx512(const evf_huffman_table *table, const uint8_t *literals,
-                                   size_t count, uint8_t *out) {
-    evf_bit_writer writer = {out, 0, 0};
-    while (count > 0) {
-        const size_t taken = EVF_MIN(count, (size_t)64);
-        count -= taken;
-        const uint64_t valid = evf_first_lanes(taken);
-        const __m512i some = _mm512_maskz_loadu_epi8(valid, literals + count);
-        const bool are_small = !_mm512_cmpge_epu8_mask(some, _mm512_set1_epi8(64));
-        const strings early =
-            join_codes(table, _mm512_castsi512_si256(some), (uint32_t)valid, are_small);
-        const strings late = join_codes(table, _mm512_extracti64x4_epi64(some, 1),
-                                        (uint32_t)(valid >> 32), are_small);
-        const strings joined = join_lanes(early, late);
-        if (are_small && !_mm512_cmpgt_epu64_mask(joined.lengths, _mm512_set1_epi64(MOST_BITS))) {
-            put_lanes(&writer, joined);
-        } else {
-            put_lanes(&writer, late);
-            put_lanes(&writer, early);
-        }
-    }
-    return evf_close_bits(&writer);
 }

@@ -88,8 +88,12 @@ static inline uint8_t table_modes(unsigned of_lengths, unsigned of_offsets) {
 /* The extra bits of each length code, section 3.1.1.3.2.1.1. */
 enum {
     LITERAL_CODES = 36,
-    MATCH_CODES = 53
+    MATCH_CODES = 53,
+    LISTED_LENGTHS = 128
 };
 
 extern const uint8_t evf_literal_extra_bits[LITERAL_CODES];
 extern const uint8_t evf_match_extra_bits[MATCH_CODES];
+/* The codes of the shortest lengths. Those of matches count from the shortest match. */
+extern const uint8_t evf_literal_codes[LISTED_LENGTHS];
+extern const uint8_t evf_match_codes[LISTED_LENGTHS];

@@ -77,19 +77,29 @@ void evf_fse_build(evf_fse_table *table, const uint32_t *counts, unsigned log) {
     describe_shares(table, shares);
 
     uint8_t spread[1 << EVF_FSE_MAX_LOG] = {0};
-    uint32_t starts[EVF_FSE_SYMBOLS];
-    uint16_t *states = table->states + (1 << EVF_FSE_MAX_LOG);
+    uint16_t *next[EVF_FSE_SYMBOLS], *unused = table->states + (1 << EVF_FSE_MAX_LOG);
     const uint32_t step = size / 2 + size / 8 + 3; /* Section 4.1.1 prescribes this step. */
-    for (uint32_t s = 0, start = 0, place = 0; s < EVF_FSE_SYMBOLS; start += shares[s++]) {
-        starts[s] = start;
+    memset(table->bits_bias, 0, sizeof table->bits_bias);
+    for (uint32_t s = 0, place = 0; s < EVF_FSE_SYMBOLS; s++) {
+        if (shares[s] == 0)
+            continue;
         for (uint32_t i = 0; i < shares[s]; i++, place = (place + step) % size)
             spread[place] = (uint8_t)s;
         const uint32_t most_bits = shares[s] > 1 ? log - evf_floor_log2(shares[s] - 1) : log;
-        table->symbols[s].bits_bias = (most_bits << EVF_FSE_BIAS_SHIFT) - (shares[s] << most_bits);
-        table->symbols[s].next = states + start - shares[s];
+        table->bits_bias[s] =
+            (uint16_t)((most_bits << EVF_FSE_BIAS_SHIFT) - (shares[s] << most_bits));
+        table->least_bits[s] = (uint8_t)(most_bits - 1);
+        const uint32_t entries = size >> table->least_bits[s];
+        table->next[s] = next[s] = unused - entries;
+        unused += entries;
     }
-    for (uint32_t place = 0; place < size; place++)
-        states[starts[spread[place]]++] = (uint16_t)(size + place);
+    /* A symbol's states are numbered from its share up. One that is reached by writing the extra
+     * bit has two entries, which differ in that bit. */
+    for (uint32_t place = 0; place < size; place++) {
+        const uint32_t s = spread[place], number = shares[s]++;
+        const uint32_t extra = number << table->least_bits[s] < size;
+        next[s][number << extra] = next[s][(number << extra) + extra] = (uint16_t)(size + place);
+    }
 }
 
 /* Lists the symbols that occur, with the rarest first, and returns their number. It is a radix

@@ -48,18 +48,20 @@ enum {
     /* Holds the description of any table, with the bit writer's slack. */
     EVF_TABLE_BYTES = 272,
     /* A symbol's bit count lies above this bit of its bias, where a state's carry can reach it. */
-    EVF_FSE_BIAS_SHIFT = 16
+    EVF_FSE_BIAS_SHIFT = 11
 };
 
 /* A table for FSE (finite state entropy) coding. It points into itself, so it cannot be copied. */
 typedef struct {
     unsigned log;
-    struct {
-        uint32_t bits_bias;   /* (state + bits_bias) >> EVF_FSE_BIAS_SHIFT bits are written. */
-        const uint16_t *next; /* The new state, by the bits that remain of the old. */
-    } symbols[EVF_FSE_SYMBOLS];
-    /* Only the upper half is used. The lower half keeps each `next` pointer inside the array. */
-    uint16_t states[2 << EVF_FSE_MAX_LOG];
+    /* A symbol writes (state + bits_bias) >> EVF_FSE_BIAS_SHIFT bits, which are `least_bits` or one
+     * more. The array fills two vectors of AVX-512. */
+    uint16_t bits_bias[64];
+    uint8_t least_bits[EVF_FSE_SYMBOLS];
+    /* The new state is next[state >> least_bits], so it need not wait for the number of bits. */
+    const uint16_t *next[EVF_FSE_SYMBOLS];
+    /* The first third is not used. It keeps each `next` pointer inside the array. */
+    uint16_t states[3 << EVF_FSE_MAX_LOG];
     uint8_t description[EVF_TABLE_BYTES];
     size_t description_size;
 } evf_fse_table;
@@ -67,20 +69,21 @@ typedef struct {
 /* `counts` has EVF_FSE_SYMBOLS entries, of which fewer than 2^log are not 0. */
 void evf_fse_build(evf_fse_table *table, const uint32_t *counts, unsigned log);
 
+static inline uint32_t evf_fse_next(const evf_fse_table *table, uint32_t state, unsigned symbol) {
+    return table->next[symbol][state >> table->least_bits[symbol]];
+}
+
 /* Symbols are written in reverse order. The last one writes no bits, and only chooses the starting
- * state. */
+ * state, which is the symbol's first. */
 static inline uint32_t evf_fse_start(const evf_fse_table *table, unsigned symbol) {
-    const uint32_t bias = table->symbols[symbol].bits_bias;
-    const uint32_t bits = (bias + (1U << (EVF_FSE_BIAS_SHIFT - 1))) >> EVF_FSE_BIAS_SHIFT;
-    const uint32_t state = (bits << EVF_FSE_BIAS_SHIFT) - bias;
-    return table->symbols[symbol].next[state >> bits];
+    const uint32_t size = 1U << table->log;
+    return evf_fse_next(table, size + (0U - table->bits_bias[symbol]) % size, symbol);
 }
 
 static inline uint32_t evf_fse_put(evf_bit_writer *writer, const evf_fse_table *table,
                                    uint32_t state, unsigned symbol) {
-    const uint32_t bits = (state + table->symbols[symbol].bits_bias) >> EVF_FSE_BIAS_SHIFT;
-    evf_put_low_bits(writer, state, bits);
-    return table->symbols[symbol].next[state >> bits];
+    evf_put_low_bits(writer, state, (state + table->bits_bias[symbol]) >> EVF_FSE_BIAS_SHIFT);
+    return evf_fse_next(table, state, symbol);
 }
 
 enum {

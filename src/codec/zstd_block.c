@@ -20,7 +20,7 @@ enum {
     COARSE_ACCURACY_LOG = 7
 };
 
-/* The extra bits of the length codes, section 3.1.1.3.2.1.1. */
+/* The length codes and their extra bits, section 3.1.1.3.2.1.1. */
 #define TWICE(code) code, code
 #define X4(code) TWICE(code), TWICE(code)
 #define X8(code) X4(code), X4(code)
@@ -31,33 +31,26 @@ const uint8_t evf_literal_extra_bits[LITERAL_CODES] = {
     X16(0), X4(1), 2, 2, 3, 3, 4, COUNT8(6), 14, 15, 16};
 const uint8_t evf_match_extra_bits[MATCH_CODES] = {
     X16(0), X16(0), X4(1), 2, 2, 3, 3, 4, 4, 5, COUNT8(7), 15, 16};
+const uint8_t evf_literal_codes[LISTED_LENGTHS] = {
+    COUNT8(0), COUNT8(8), TWICE(16), TWICE(17), TWICE(18), TWICE(19), X4(20), X4(21),
+    X8(22), X8(23), X16(24), TWICE(X16(25)), TWICE(X16(25))};
+const uint8_t evf_match_codes[LISTED_LENGTHS] = {
+    COUNT8(0), COUNT8(8), COUNT8(16), COUNT8(24), TWICE(32), TWICE(33), TWICE(34), TWICE(35),
+    X4(36), X4(37), X8(38), X8(39), X16(40), X16(41), TWICE(X16(42))};
 /* clang-format on */
-
-enum {
-    TURNS = 4
-};
-
-static inline void count_codes(uint32_t counts[2][EVF_FSE_SYMBOLS], evf_zstd_sequence sequence) {
-    counts[0][evf_literal_code_of(sequence)]++;
-    counts[1][evf_match_code_of(sequence)]++;
-}
 
 void evf_block_tables_build(evf_block_tables *tables, const uint32_t *literal_counts,
                             const evf_zstd_sequence *sequences, size_t count) {
-    /* Most sequences have the same literal code. Counting into several tables in turn keeps each
-     * addition from waiting for the one before. */
-    uint32_t counts[TURNS][2][EVF_FSE_SYMBOLS] = {0};
-    size_t i = 0;
-    for (; i + TURNS <= count; i += TURNS)
-        for (size_t turn = 0; turn < TURNS; turn++)
-            count_codes(counts[turn], sequences[i + turn]);
-    for (; i < count; i++)
-        count_codes(counts[0], sequences[i]);
-    uint32_t *literal_lengths = counts[0][0], *match_lengths = counts[0][1];
-    for (size_t turn = 1; turn < TURNS; turn++)
-        for (size_t code = 0; code < EVF_FSE_SYMBOLS; code++) {
-            literal_lengths[code] += counts[turn][0][code];
-            match_lengths[code] += counts[turn][1][code];
+    /* Counting pairs of codes takes one addition for each sequence, where two tables take two. */
+    uint32_t pairs[LITERAL_CODES][64] = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        pairs[evf_literal_code_of(sequences[i])][evf_match_code_of(sequences[i])]++;
+    uint32_t literal_lengths[EVF_FSE_SYMBOLS] = {0}, match_lengths[64] = {0};
+    for (size_t literal = 0; literal < LITERAL_CODES; literal++)
+        for (size_t match = 0; match < EVF_COUNT_OF(match_lengths); match++) {
+            literal_lengths[literal] += pairs[literal][match];
+            match_lengths[match] += pairs[literal][match];
         }
     const unsigned log = count < FEW_SEQUENCES ? COARSE_ACCURACY_LOG : EVF_FSE_MAX_LOG;
     evf_huffman_build(&tables->literals, literal_counts);

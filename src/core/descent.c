@@ -6,3 +6,7 @@ size_t evf_find_descent_scalar(const int64_t *t, size_t count) {
             return i;
     return count;
 }
+
+bool evf_shorten_rising_scalar(const int64_t *t, size_t count, int64_t origin, uint16_t *to) {
+    return evf_shorten_in_loops(t, count, origin, to);
+}

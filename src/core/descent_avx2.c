@@ -17,3 +17,7 @@ size_t evf_find_descent_avx2(const int64_t *t, size_t count) {
     }
     return i + evf_find_descent_scalar(t + i, count - i);
 }
+
+bool evf_shorten_rising_avx2(const int64_t *t, size_t count, int64_t origin, uint16_t *to) {
+    return evf_shorten_in_loops(t, count, origin, to);
+}

@@ -10,6 +10,7 @@
 /*      kernel                 AVX2    AVX-512  NEON */
 #define EVF_CORE_KERNELS(ROW) \
     ROW(evf_find_descent,      avx2,   avx512,  neon) \
+    ROW(evf_shorten_rising,    avx2,   avx512,  scalar) \
     ROW(evf_take_lines,        avx2,   avx512,  neon) \
     ROW(evf_list_nonzero,      avx2,   avx512,  neon)
 
@@ -18,7 +19,7 @@
     ROW(evf_tokenize_dense,    scalar, avx512,  scalar) \
     ROW(evf_code_runs,         avx2,   avx512,  scalar) \
     ROW(evf_write_literals,    avx2,   avx512,  scalar) \
-    ROW(evf_write_sequences,   avx2,   avx2,    scalar) \
+    ROW(evf_write_sequences,   avx2,   avx512,  scalar) \
     ROW(evf_join_bytes,        avx2,   avx512,  scalar) \
     ROW(evf_join_bits,         avx2,   avx2,    neon)
 
@@ -26,7 +27,7 @@
     ROW(evf_evt2_decode,       avx2,   avx512,  neon) \
     ROW(evf_evt2_count,        avx2,   avx2,    neon) \
     ROW(evf_evt3_decode,       avx2,   avx512,  neon) \
-    ROW(evf_evt3_count,        avx2,   avx2,    neon) \
+    ROW(evf_evt3_count,        avx2,   avx512,  neon) \
     ROW(evf_evt3_steady,       avx2,   avx2,    neon) \
     ROW(evf_dat2_decode,       avx2,   avx2,    neon) \
     ROW(evf_dat2_count,        avx2,   avx2,    scalar) \
@@ -42,6 +43,7 @@
 
 #define EVF_REPRESENT_KERNELS(ROW) \
     ROW(evf_find_hits,         avx2,   avx512,  neon) \
+    ROW(evf_list_by_tile,      scalar, avx512,  scalar) \
     ROW(evf_locate,            avx2,   avx2,    scalar) \
     ROW(evf_in_order,          avx2,   avx2,    scalar) \
     ROW(evf_unpack,            avx2,   avx2,    neon) \

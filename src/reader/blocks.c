@@ -151,6 +151,14 @@ evf_status evf_next_read(evf_cursor *cursor, const evf_context *context, evf_eve
     return orient(cursor, out, err);
 }
 
+evf_status evf_part_read(evf_cursor *cursor, const evf_block *block, size_t first, evf_events *out,
+                         evf_error *err) {
+    evf_events stored = evf_swap_columns(&cursor->source->orientation, out);
+    EVF_TRY(cursor->source->ops->read_part(cursor, block, first, &stored, err));
+    out->count = stored.count;
+    return orient(cursor, out, err);
+}
+
 evf_status evf_block_read(evf_cursor *cursor, const evf_block *block, const evf_events *out,
                           evf_error *err) {
     const evf_source_ops *ops = cursor->source->ops;

@@ -36,12 +36,14 @@ void evf_warn_lost(const char *name, const evf_context *context, uint64_t lost);
 evf_status evf_copy_read_options(const evf_read_options *given, evf_read_options *options,
                                  evf_error *err);
 
-/* These wrap a format's read_rows, read_next and read_block, and apply the source's orientation to
- * the result. All other code reads events through them. */
+/* These wrap a format's read_rows, read_next, read_part and read_block, and apply the source's
+ * orientation to the result. All other code reads events through them. */
 evf_status evf_rows_read(evf_cursor *cursor, uint64_t first_event, const evf_events *out,
                          evf_error *err);
 evf_status evf_next_read(evf_cursor *cursor, const evf_context *context, evf_events *out,
                          size_t room, evf_error *err);
+evf_status evf_part_read(evf_cursor *cursor, const evf_block *block, size_t first, evf_events *out,
+                         evf_error *err);
 /* Reads a whole block, through read_rows or read_block, whichever the format has. */
 evf_status evf_block_read(evf_cursor *cursor, const evf_block *block, const evf_events *out,
                           evf_error *err);

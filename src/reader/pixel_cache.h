@@ -14,7 +14,8 @@ typedef struct evf_pixels {
 
 void evf_pixels_free(evf_pixels *pixels);
 
-/* Makes `*pixels`, which may be NULL, large enough for `block`, and discards its contents. */
+/* Makes `*pixels`, which may be NULL, large enough for `block`. It keeps its events only if it was
+ * large enough before. */
 evf_status evf_pixels_fit(evf_pixels **pixels, const evf_block *block, evf_error *err);
 
 typedef struct evf_pixel_cache evf_pixel_cache;

@@ -56,6 +56,11 @@ void evf_reader_warn_of_findings(const evf_reader *reader, const evf_context *co
 bool evf_row_cursor_lend_pixels(evf_row_cursor *cursor, uint64_t first, uint64_t stop,
                                 evf_events *view);
 
+/* Works like evf_row_cursor_read, but gives only as many of the events as is quick, and lowers
+ * out->count to that. The events must exist, and there must be at least one. */
+evf_status evf_row_cursor_read_some(evf_row_cursor *cursor, uint64_t first_event, evf_events *out,
+                                    evf_error *err);
+
 /* Works like evf_row_cursor_open, for a caller that already has the table. */
 evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table *table,
                                  uint32_t fold_width, evf_row_cursor **cursor, evf_error *err);

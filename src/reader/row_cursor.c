@@ -8,14 +8,18 @@
 #include "reader/reader.h"
 
 struct evf_row_cursor {
-    /* There is one worker, and its spare columns hold the events of the block `held`. */
+    /* The first worker's spare columns hold the events of the block `held`. If the format reads
+     * blocks in parts, the second worker reads times alone. Those run ahead of the other columns,
+     * and each worker can then go on where it stopped, at the event in `stops`. */
     evf_block_workers workers;
+    uint64_t stops[2];
     const evf_block_table *table;
     const evf_block *held;
     bool holds_times; /* Times are most of a block's bytes, so they are left out unless wanted. */
     const evf_block *checked;     /* The block in which the file's version was last checked. */
     evf_pixel_cache *pixel_cache; /* May be NULL. */
     evf_pixels *given;            /* The buffer that will be put into the pixel cache next. */
+    uint64_t given_stop;          /* The event up to which that buffer is filled. */
     evf_pixels *taken;
 };
 
@@ -27,14 +31,14 @@ evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table
     *self = (evf_row_cursor){.workers = evf_block_workers_for(evf_reader_source(reader)),
                              .table = table,
                              .pixel_cache = evf_reader_pixel_cache(reader)};
-    const evf_status status = evf_block_workers_grow(&self->workers, 1, err);
+    const evf_status status = evf_block_workers_grow(&self->workers, 2, err);
     if (status != EVF_OK) {
         evf_row_cursor_destroy(self);
         return status;
     }
     /* Formats fold the stored x, which after an exchange is not the x of the flat index. */
-    if (!self->workers.source->orientation.swap_xy)
-        self->workers.at[0].cursor.fold_width = fold_width;
+    for (size_t i = 0; i < self->workers.count && !self->workers.source->orientation.swap_xy; i++)
+        self->workers.at[i].cursor.fold_width = fold_width;
     *cursor = self;
     return EVF_OK;
 }
@@ -63,14 +67,41 @@ static const evf_block *block_of(const evf_block_table *table, uint64_t event) {
                           1];
 }
 
-static evf_status read_times_and_cache_pixels(evf_row_cursor *self, const evf_block *block,
-                                              const evf_events *times, evf_error *err) {
+/* Tells whether the events can go straight to the caller. A read that goes back within a block is
+ * likely to be followed by others, so the block is then better decoded once and held. */
+static bool can_decode_directly(const evf_row_cursor *self, const evf_block *block, size_t first,
+                                const evf_events *out) {
+    const uint64_t stop = self->stops[evf_events_columns(out) == EVF_COLUMN_T];
+    const bool goes_back =
+        first > 0 && stop > block->first_event + first && stop <= block->first_event + block->count;
+    return out->count == block->count || (self->workers.source->ops->read_part && !goes_back);
+}
+
+static evf_status decode_directly(evf_row_cursor *self, size_t worker, const evf_block *block,
+                                  size_t first, evf_events *out, evf_error *err) {
+    if (!self->workers.source->ops->read_part)
+        return evf_block_read(&self->workers.at[0].cursor, block, out, err);
+    EVF_TRY(evf_part_read(&self->workers.at[worker].cursor, block, first, out, err));
+    self->stops[worker] = block->first_event + first + out->count;
+    return EVF_OK;
+}
+
+/* The pixels go into the cache once all the block's times have been read, in order. */
+static evf_status read_times(evf_row_cursor *self, const evf_block *block, size_t first,
+                             evf_events *times, evf_error *err) {
+    if (!self->pixel_cache || (first > 0 && self->given_stop != block->first_event + first))
+        return decode_directly(self, 1, block, first, times, err);
+    self->given_stop = 0;
     EVF_TRY(evf_pixels_fit(&self->given, block, err));
-    evf_events all = evf_events_view(&self->given->events, 0, times->count);
+    evf_events all = evf_events_view(&self->given->events, first, times->count);
     all.t = times->t;
-    EVF_TRY(evf_block_read(&self->workers.at[0].cursor, block, &all, err));
-    self->given->block = block;
-    evf_pixel_cache_put(self->pixel_cache, &self->given);
+    EVF_TRY(decode_directly(self, 1, block, first, &all, err));
+    times->count = all.count;
+    self->given_stop = block->first_event + first + times->count;
+    if (first + times->count == block->count) {
+        self->given->block = block;
+        evf_pixel_cache_put(self->pixel_cache, &self->given);
+    }
     return EVF_OK;
 }
 
@@ -90,13 +121,13 @@ bool evf_row_cursor_lend_pixels(evf_row_cursor *cursor, uint64_t first, uint64_t
 }
 
 static evf_status read_in_block(evf_row_cursor *self, const evf_block *block, size_t first,
-                                const evf_events *out, evf_error *err) {
+                                evf_events *out, evf_error *err) {
     evf_block_worker *worker = &self->workers.at[0];
-    if (self->pixel_cache && evf_events_columns(out) == EVF_COLUMN_T && out->count == block->count)
-        return read_times_and_cache_pixels(self, block, out, err);
     if (block != self->held || (out->t && !self->holds_times)) {
-        if (out->count == block->count)
-            return evf_block_read(&worker->cursor, block, out, err);
+        if (can_decode_directly(self, block, first, out))
+            return evf_events_columns(out) == EVF_COLUMN_T
+                       ? read_times(self, block, first, out, err)
+                       : decode_directly(self, 0, block, first, out, err);
         self->held = NULL;
         evf_events all;
         EVF_TRY(evf_worker_spare(worker, block->count, EVF_COLUMNS_ALL, &all, err));
@@ -110,31 +141,19 @@ static evf_status read_in_block(evf_row_cursor *self, const evf_block *block, si
     return EVF_OK;
 }
 
-static evf_status read_across_blocks(evf_row_cursor *cursor, uint64_t first_event,
-                                     const evf_events *out, evf_error *err) {
-    const evf_source *source = cursor->workers.source;
-    const uint64_t total = cursor->table->event_count;
-    if (first_event > total || out->count > total - first_event)
-        return evf_fail(err, EVF_INVALID, "%s: has %" PRIu64 " events, not %" PRIu64,
-                        source->file.path, total, first_event + out->count);
-    if (source->ops->read_rows)
-        return evf_rows_read(&cursor->workers.at[0].cursor, first_event, out, err);
-    for (size_t done = 0; done < out->count;) {
-        const evf_block *block = block_of(cursor->table, first_event + done);
-        const size_t first = first_event + done - block->first_event;
-        const evf_events part =
-            evf_events_view(out, done, EVF_MIN(out->count - done, block->count - first));
-        EVF_TRY(read_in_block(cursor, block, first, &part, err));
-        done += part.count;
-    }
-    return EVF_OK;
+static evf_status read_from(evf_row_cursor *self, uint64_t first_event, evf_events *out,
+                            evf_error *err) {
+    if (self->workers.source->ops->read_rows)
+        return evf_rows_read(&self->workers.at[0].cursor, first_event, out, err);
+    const evf_block *block = block_of(self->table, first_event);
+    const size_t first = first_event - block->first_event;
+    out->count = EVF_MIN(out->count, block->count - first);
+    return read_in_block(self, block, first, out, err);
 }
 
-evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event, const evf_events *out,
-                               evf_error *err) {
-    const evf_status status = read_across_blocks(cursor, first_event, out, err);
-    if (out->count == 0)
-        return status;
+evf_status evf_row_cursor_read_some(evf_row_cursor *cursor, uint64_t first_event, evf_events *out,
+                                    evf_error *err) {
+    const evf_status status = read_from(cursor, first_event, out, err);
     /* The file's version is checked once a block, because callers read only a few thousand events
      * at a time. */
     const evf_block *last =
@@ -145,5 +164,19 @@ evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event, con
     cursor->checked = NULL;
     EVF_TRY(evf_source_check(source, status, err));
     cursor->checked = last;
+    return EVF_OK;
+}
+
+evf_status evf_row_cursor_read(evf_row_cursor *cursor, uint64_t first_event, const evf_events *out,
+                               evf_error *err) {
+    const uint64_t total = cursor->table->event_count;
+    if (first_event > total || out->count > total - first_event)
+        return evf_fail(err, EVF_INVALID, "%s: has %" PRIu64 " events, not %" PRIu64,
+                        cursor->workers.source->file.path, total, first_event + out->count);
+    for (size_t done = 0; done < out->count;) {
+        evf_events part = evf_events_view(out, done, out->count - done);
+        EVF_TRY(evf_row_cursor_read_some(cursor, first_event + done, &part, err));
+        done += part.count;
+    }
     return EVF_OK;
 }

@@ -180,6 +180,11 @@ struct evf_source_ops {
                              evf_error *err);
     /* Whether `read_block` accepts a count below the block's, and then gives its first events. */
     bool reads_block_starts;
+    /* Optional. Reads some of a block's events, from its event `first` on. It is quick when it goes
+     * on where this cursor's last call ended, so a caller can keep the events in its cache. Unless
+     * they reach the block's end, it may lower out->count a little, but not to 0. */
+    evf_status (*read_part)(evf_cursor *cursor, const evf_block *block, size_t first,
+                            evf_events *out, evf_error *err);
 
     /* Optional. Asks the system for the bytes of the blocks from `first` to `last`, and returns at
      * once. A format that has this needs no other descriptor than that of `file`. */

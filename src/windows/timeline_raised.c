@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "core/descent.h"
 #include "core/search.h"
 #include "core/util.h"
-#include "formats/columns/record_kernels.h"
 #include "windows/slots.h"
 
 enum {
@@ -14,7 +14,9 @@ enum {
     /* These hold the blocks at a window's two ends, and one between them. */
     SPARE_BLOCKS = 3,
     /* This many events are decoded and counted together, which fits the first-level cache. */
-    VIEW_EVENTS = 4096
+    VIEW_EVENTS = 4096,
+    /* Likewise, this many times are decoded, raised and shortened together. */
+    PART_TIMES = 2048
 };
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     evf_slots slots;
     evf_time_block *spares[SPARE_BLOCKS];
     evf_buffer decoded; /* Each block's times are decoded here, which stays in the cache. */
+    bool was_long;      /* The last block could not be short, so the next is not tried either. */
     uint16_t x[VIEW_EVENTS];
     uint16_t y[VIEW_EVENTS];
     int8_t p[VIEW_EVENTS];
@@ -34,8 +37,7 @@ typedef struct {
 
 static int64_t time_in(const evf_time_block *block, size_t i) {
     const void *times = block->times.bytes;
-    return block->is_short ? block->first_t +
-                                 (uint16_t)(((const uint16_t *)times)[i] - (uint16_t)block->first_t)
+    return block->is_short ? block->first_t + ((const uint16_t *)times)[i]
                            : ((const int64_t *)times)[i];
 }
 
@@ -51,51 +53,79 @@ static size_t count_below_in(const evf_time_block *block, int64_t limit) {
     return low;
 }
 
-static void raise_within(evf_time_block *block, int64_t *t) {
+/* Raises `count` of the block's times, from its event `first` on. t[-1] holds the time before. */
+static void raise_within(evf_time_block *block, size_t first, int64_t *t, size_t count) {
     uint64_t *raised_bits = (void *)block->raised_bits.bytes;
-    block->raised = block->largest_raise = 0;
-    block->t_min = block->count ? t[0] : INT64_MAX;
-    for (size_t i = 0; (i += evf_first_descent(t + i, block->count - i)) < block->count;) {
-        if (block->raised == 0)
+    for (size_t i = 0; i < count; i++) {
+        if (t[i] >= (t + i)[-1] && (i += evf_first_descent(t + i, count - i)) == count)
+            break;
+        if (block->raised++ == 0)
             memset(raised_bits, 0, evf_divide_up(block->count, 64) * sizeof(uint64_t));
-        for (; i < block->count && t[i] < t[i - 1]; i++) {
-            block->t_min = EVF_MIN(block->t_min, t[i]);
-            block->largest_raise =
-                EVF_MAX(block->largest_raise, (uint64_t)t[i - 1] - (uint64_t)t[i]);
-            raised_bits[i / 64] |= (uint64_t)1 << i % 64;
-            block->raised++;
-            t[i] = t[i - 1];
-        }
+        const int64_t before = (t + i)[-1];
+        block->t_min = EVF_MIN(block->t_min, t[i]);
+        block->largest_raise = EVF_MAX(block->largest_raise, (uint64_t)before - (uint64_t)t[i]);
+        raised_bits[(first + i) / 64] |= (uint64_t)1 << (first + i) % 64;
+        t[i] = before;
     }
+}
+
+/* Finishes a block that will not be short. It has `done` short times, and `t` holds
+ * the `count` after them. */
+static evf_status finish_long(raised_timeline *self, evf_time_block *block, size_t done,
+                              const int64_t *t, size_t count, evf_error *err) {
+    int64_t *all = (void *)self->decoded.bytes;
+    memmove(all + done, t, count * sizeof *t);
+    for (size_t i = 0; i < done; i++)
+        all[i] = time_in(block, i);
+    done += count;
+    block->is_short = false;
+    const evf_buffer unused = block->times;
+    block->times = self->decoded;
+    self->decoded = unused;
+    const evf_events rest = {.t = all + done, .count = block->count - done};
+    const uint64_t start = self->base.index->table->blocks[block->index].first_event;
+    EVF_TRY(evf_row_cursor_read(self->cursor, start + done, &rest, err));
+    raise_within(block, done, rest.t, rest.count);
+    self->was_long = (uint64_t)all[block->count - 1] - (uint64_t)all[0] > UINT16_MAX;
+    return EVF_OK;
 }
 
 evf_status evf_time_block_load(evf_time_block **block, evf_timeline *timeline, size_t index,
                                evf_error *err) {
-    const evf_block_table *table = timeline->index->table;
     raised_timeline *self = (raised_timeline *)timeline;
     if (!*block && !(*block = calloc(1, sizeof **block)))
         return evf_fail_memory(err);
     evf_time_block *b = *block;
-    const size_t count = table->blocks[index].count;
-    b->next = NULL;
-    b->index = index;
-    b->count = count;
-    EVF_TRY(evf_buffer_fit(&self->decoded, (count + 1) * sizeof(int64_t), err));
+    const evf_block *stored = &timeline->index->table->blocks[index];
+    const size_t count = stored->count;
+    *b = (evf_time_block){.index = index,
+                          .count = count,
+                          .is_short = true,
+                          .times = b->times,
+                          .raised_bits = b->raised_bits,
+                          .t_min = INT64_MAX};
+    EVF_TRY(evf_buffer_fit(&self->decoded, EVF_CACHE_LINE + count * sizeof(int64_t), err));
     EVF_TRY(evf_buffer_fit(&b->raised_bits, (count / 64 + 1) * sizeof(uint64_t), err));
-    int64_t *t = (void *)self->decoded.bytes;
-    EVF_TRY(evf_row_cursor_read(self->cursor, table->blocks[index].first_event,
-                                &(evf_events){.t = t, .count = count}, err));
-    raise_within(b, t);
-    b->is_short = count > 0 && (uint64_t)t[count - 1] - (uint64_t)t[0] <= UINT16_MAX;
-    if (!b->is_short) {
-        const evf_buffer unused = b->times;
-        b->times = self->decoded;
-        self->decoded = unused;
-        return EVF_OK;
-    }
-    b->first_t = t[0];
     EVF_TRY(evf_buffer_fit(&b->times, count * sizeof(uint16_t), err));
-    EVF_KERNEL(evf_narrow)(t, count, (void *)b->times.bytes);
+    int64_t *t = (void *)(self->decoded.bytes + EVF_CACHE_LINE);
+    t[-1] = INT64_MIN;
+    const evf_source_ops *ops = evf_reader_source(timeline->index->reader)->ops;
+    const size_t most = ops->read_rows || ops->read_part ? PART_TIMES : count;
+    for (size_t done = 0, part; done < count; done += part) {
+        evf_events times = {.t = t, .count = EVF_MIN(count - done, most)};
+        EVF_TRY(evf_row_cursor_read_some(self->cursor, stored->first_event + done, &times, err));
+        part = times.count;
+        if (done == 0)
+            b->first_t = b->t_min = t[0];
+        uint16_t *shorts = (uint16_t *)(void *)b->times.bytes + done;
+        if (self->was_long || t[0] < t[-1] ||
+            !EVF_KERNEL(evf_shorten_rising)(t, part, b->first_t, shorts)) {
+            raise_within(b, done, t, part);
+            if (self->was_long || !EVF_KERNEL(evf_shorten_rising)(t, part, b->first_t, shorts))
+                return finish_long(self, b, done, t, part, err);
+        }
+        t[-1] = t[part - 1];
+    }
     return EVF_OK;
 }
 
@@ -281,15 +311,15 @@ static evf_status view(evf_timeline *timeline, const evf_view_request *request, 
     if (!request->needs_times &&
         evf_row_cursor_lend_pixels(self->cursor, request->first, request->stop, &chunk->events))
         return EVF_OK;
-    /* Views are aligned so that none crosses a boundary between the file's chunks. Nor does one
-     * reach into the next block, whose pixels may be there to lend. */
-    const uint64_t block_end = events_before(timeline->index, block_at(self, request->first) + 1);
-    const uint64_t stop = EVF_MIN(EVF_MIN(request->stop, block_end),
-                                  (request->first / VIEW_EVENTS + 1) * VIEW_EVENTS);
+    /* Views of rows are aligned so that none crosses a boundary between the file's chunks. Other
+     * views end with their block, since the next one's pixels may be there to lend. */
+    const bool has_rows = evf_reader_source(timeline->index->reader)->ops->read_rows != NULL;
+    const uint64_t start = request->first - (has_rows ? request->first % VIEW_EVENTS : 0);
+    const uint64_t stop = EVF_MIN(request->stop, start + VIEW_EVENTS);
     evf_events *events = &chunk->events;
     *events = (evf_events){request->needs_times ? self->t : NULL, self->x, self->y, self->p,
                            (size_t)(stop - request->first)};
-    EVF_TRY(evf_row_cursor_read(self->cursor, request->first, events, err));
+    EVF_TRY(evf_row_cursor_read_some(self->cursor, request->first, events, err));
     if (!request->needs_times)
         return EVF_OK;
     evf_raise_times(events->t, events->count, request->earliest, NULL);

@@ -16,7 +16,7 @@ struct evf_time_block {
     size_t count;
     int64_t first_t;
     /* A busy window's blocks would not fit the cache as int64. So a block that spans less than 2^16
-     * us is `is_short`, and `times` has only the low 16 bits of each. */
+     * us is `is_short`, and `times` has 16 bits for each, which count from `first_t`. */
     bool is_short;
     evf_buffer times;
     evf_buffer raised_bits; /* It has a bit for each raised event, if `raised` > 0. */

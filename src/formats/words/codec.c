@@ -6,23 +6,23 @@
 
 enum {
     TILE_EVENTS = 1024,
-    /* The vector loops stop short of the end of their output, so a tile counts as full from here
-     * on. */
-    ENOUGH_FOR_TILE = TILE_EVENTS - 128,
     SKIMMED_TAIL_WORDS = 32,
     /* A busy block may have a single TIME_HIGH. Counting in pieces shows roughly where it is, so
      * that few words have to be searched one by one. */
     COUNTED_WORDS = 2048,
+    SEARCHED_WORDS = 128,
     /* Where the vector loop stops, the scalar decoder takes this many words. */
     DETOUR_WORDS = 8,
     /* A growing output makes room for the worst case of this many words at a time. */
     PIECE_WORDS = 2048
 };
 
-/* It may stop early once `out` has `enough` events. */
+static bool has_enough(const evf_word_output *out) {
+    return out->enough > 0 && out->events.count >= out->enough;
+}
+
 static size_t decode_all_columns(const evf_word_format *format, evf_word_state *state,
-                                 const uint8_t *words, size_t count, size_t enough,
-                                 evf_word_output *out) {
+                                 const uint8_t *words, size_t count, evf_word_output *out) {
     const evf_word_codec *codec = format->codec;
     if (!codec->decode_common)
         return codec->decode(format, state, words, count, out);
@@ -30,7 +30,7 @@ static size_t decode_all_columns(const evf_word_format *format, evf_word_state *
     size_t done = 0;
     while (done < count) {
         done += fast(format, state, words + done * codec->word_size, count - done, out);
-        if (out->events.count >= enough)
+        if (has_enough(out))
             break;
         const size_t detour = EVF_MIN(count - done, (size_t)DETOUR_WORDS);
         const size_t taken =
@@ -50,19 +50,23 @@ static size_t decode_some_columns(const evf_word_format *format, evf_word_state 
     uint16_t y[TILE_EVENTS];
     int8_t p[TILE_EVENTS];
     evf_events wanted = out->events;
-    const size_t room = out->room;
+    const size_t room = out->room, enough = out->enough, stop = enough ? enough : SIZE_MAX;
     size_t done = 0;
-    for (size_t taken = 1; taken > 0 && done < count; done += taken) {
+    out->skips_times = !wanted.t;
+    for (size_t taken = 1; taken > 0 && done < count && wanted.count < stop; done += taken) {
         const evf_events rest = evf_events_view(&wanted, wanted.count, 0);
         out->events = (evf_events){rest.t ? rest.t : t, rest.x ? rest.x : x, rest.y ? rest.y : y,
                                    rest.p ? rest.p : p, 0};
         out->room = EVF_MIN(room - wanted.count, (size_t)TILE_EVENTS);
+        out->enough = EVF_MIN(stop - wanted.count, (size_t)TILE_EVENTS - EVF_WORD_MARGIN);
         taken = decode_all_columns(format, state, words + done * format->codec->word_size,
-                                   count - done, ENOUGH_FOR_TILE, out);
+                                   count - done, out);
         wanted.count += out->events.count;
     }
     out->events = wanted;
     out->room = room;
+    out->enough = enough;
+    out->skips_times = false;
     return done;
 }
 
@@ -70,7 +74,7 @@ size_t evf_words_decode(const evf_word_format *format, evf_word_state *state, co
                         size_t count, evf_word_output *out) {
     const evf_events *columns = &out->events;
     if (columns->t && columns->x && columns->y && columns->p)
-        return decode_all_columns(format, state, words, count, SIZE_MAX, out);
+        return decode_all_columns(format, state, words, count, out);
     return decode_some_columns(format, state, words, count, out);
 }
 
@@ -119,6 +123,24 @@ static bool count_piece(const evf_word_codec *codec, const uint8_t *words, size_
     return sets_high;
 }
 
+static bool holds_wanted(const evf_word_codec *codec, const uint8_t *words, size_t first,
+                         bool wants_vectors) {
+    evf_word_counts counts = EVF_NO_WORD_COUNTS;
+    const bool sets_high =
+        count_piece(codec, words + first * codec->word_size, SEARCHED_WORDS, &counts);
+    return wants_vectors ? counts.has_vectors : sets_high;
+}
+
+/* Moves a range's ends towards the outermost of its vector words, or of those that set `high`. */
+static void tighten(const evf_word_codec *codec, const uint8_t *words, bool wants_vectors,
+                    size_t *first, size_t *end) {
+    while (*first + SEARCHED_WORDS < *end && !holds_wanted(codec, words, *first, wants_vectors))
+        *first += SEARCHED_WORDS;
+    while (*first + SEARCHED_WORDS < *end &&
+           !holds_wanted(codec, words, *end - SEARCHED_WORDS, wants_vectors))
+        *end -= SEARCHED_WORDS;
+}
+
 /* The words that set `high`, of which there is at least one, all lie in [first, end). */
 static void summarise_clock(const evf_word_codec *codec, const uint8_t *words, size_t first,
                             size_t end, evf_word_summary *summary) {
@@ -153,6 +175,8 @@ evf_word_summary evf_words_summarise(const evf_word_codec *codec, const uint8_t 
         }
     }
     summary.counts.has_vectors = summary.vectors_end > 0;
+    tighten(codec, words, false, &first, &end);
+    tighten(codec, words, true, &summary.vectors_first, &summary.vectors_end);
     if (first < end)
         summarise_clock(codec, words, first, end, &summary);
     if (codec->summarise)

@@ -6,7 +6,8 @@
 
 enum {
     EVF_MAX_WORD_BYTES = 8,
-    EVF_MAX_WORD_EVENTS = 32
+    EVF_MAX_WORD_EVENTS = 32,
+    EVF_WORD_MARGIN = 128
 };
 
 /* The decoder's state after the words so far. It is plain data, which block tables store. */
@@ -26,6 +27,10 @@ typedef struct {
     evf_events events; /* Decoders append here. */
     /* The capacity of the columns. The places past events.count may be overwritten. */
     size_t room;
+    /* Unless this is 0, decoding may stop once the columns hold this many events. The vector loops
+     * cannot fill the last EVF_WORD_MARGIN places, and the scalar one is several times slower. */
+    size_t enough;
+    bool skips_times; /* Nobody reads the column t, so a decoder need not write it. */
     evf_trigger *triggers;
     size_t trigger_count; /* This goes on counting past trigger_room. */
     size_t trigger_room;

@@ -30,12 +30,14 @@ typedef struct {
 } held_events;
 
 typedef struct {
-    /* These fields hold the progress of `read_next`. */
+    /* These fields hold the progress of `read_next`, or of `read_part`. A cursor uses only one. */
     evf_word_state state;
     uint64_t position; /* The offset of the next word in the file. */
     uint64_t dropped;
     bool ended;
     held_events held;
+    const evf_block *block; /* The block that is being read in parts, or NULL. */
+    size_t next_event;      /* This counts from that block's start. */
 
     uint64_t loaded_start; /* `bytes` holds this range of the file. */
     uint64_t loaded_end;
@@ -81,10 +83,18 @@ static evf_status load(evf_cursor *cursor, uint64_t offset, size_t size, word_sc
                        evf_error *err) {
     EVF_TRY(get_scratch(cursor, scratch, err));
     word_scratch *self = *scratch;
+    self->block = NULL;
     self->loaded_start = self->loaded_end = offset;
     EVF_TRY(evf_file_read(&cursor->source->file, offset, self->bytes, size, err));
     self->loaded_end = offset + size;
     return EVF_OK;
+}
+
+static evf_status load_block(evf_cursor *cursor, const evf_block *block, word_scratch **scratch,
+                             evf_error *err) {
+    if (block->size > ((const word_file *)cursor->source->state)->block_bytes)
+        return evf_blocks_fail_changed(cursor->source, block, err);
+    return load(cursor, block->offset, block->size, scratch, err);
 }
 
 /* Decodes a whole block, starting from `*state`. */
@@ -93,10 +103,8 @@ static evf_status decode_from(evf_cursor *cursor, const evf_block *block, evf_wo
     const evf_source *source = cursor->source;
     const word_file *file = source->state;
     const size_t word_size = file->format.codec->word_size;
-    if (block->size > file->block_bytes)
-        return evf_blocks_fail_changed(source, block, err);
     word_scratch *scratch = NULL;
-    EVF_TRY(load(cursor, block->offset, block->size, &scratch, err));
+    EVF_TRY(load_block(cursor, block, &scratch, err));
     const size_t words = block->size / word_size;
     const size_t done = evf_words_decode(&file->format, state, scratch->bytes, words, out);
     if (out->invalid)
@@ -247,12 +255,12 @@ static void give_held(held_events *held, evf_events *out, size_t room) {
 
 /* Decodes up to `limit` of the loaded words, from the pass's position. */
 static evf_status advance(evf_cursor *cursor, size_t limit, evf_events *events, size_t room,
-                          evf_error *err) {
+                          size_t enough, evf_error *err) {
     const word_file *file = cursor->source->state;
     word_scratch *self = cursor->scratch;
     const size_t word_size = file->format.codec->word_size;
     const size_t words = (self->loaded_end - self->position) / word_size;
-    evf_word_output out = {.events = *events, .room = room};
+    evf_word_output out = {.events = *events, .room = room, .enough = enough};
     self->position +=
         word_size * evf_words_decode(&file->format, &self->state,
                                      self->bytes + (self->position - self->loaded_start),
@@ -265,9 +273,10 @@ static evf_status advance(evf_cursor *cursor, size_t limit, evf_events *events, 
     return EVF_OK;
 }
 
-/* Adds events from the next loaded words, loading more when there are none. */
+/* Adds events from the next loaded words, loading more when there are none. It may stop once `out`
+ * has `enough`. */
 static evf_status continue_pass(evf_cursor *cursor, const evf_context *context, evf_events *out,
-                                size_t room, evf_error *err) {
+                                size_t room, size_t enough, evf_error *err) {
     const word_file *file = cursor->source->state;
     word_scratch *self = cursor->scratch;
     if (self->position < self->loaded_start || self->position >= self->loaded_end) {
@@ -275,14 +284,54 @@ static evf_status continue_pass(evf_cursor *cursor, const evf_context *context, 
         const size_t size = (size_t)EVF_MIN(file->end - self->position, file->block_bytes);
         EVF_TRY(load(cursor, self->position, size, &self, err));
     }
-    EVF_TRY(advance(cursor, SIZE_MAX, out, room, err));
-    if (out->count == room || self->position == self->loaded_end)
+    EVF_TRY(advance(cursor, SIZE_MAX, out, room, enough < room ? enough : 0, err));
+    if (out->count >= enough || self->position == self->loaded_end)
         return EVF_OK;
     self->held.next = self->held.count = 0;
     evf_events held = held_columns(&self->held);
-    EVF_TRY(advance(cursor, 1, &held, EVF_MAX_WORD_EVENTS, err));
+    EVF_TRY(advance(cursor, 1, &held, EVF_MAX_WORD_EVENTS, 0, err));
     self->held.count = held.count;
     give_held(&self->held, out, room);
+    return EVF_OK;
+}
+
+/* Decodes from `enough` to out->count more events of the loaded block, unless its words end before.
+ * Sets out->count to their number. */
+static evf_status continue_block(evf_cursor *cursor, evf_events *out, size_t enough,
+                                 evf_error *err) {
+    word_scratch *self = cursor->scratch;
+    const size_t room = out->count;
+    out->count = 0;
+    if (self->held.next < self->held.count)
+        give_held(&self->held, out, room);
+    while (out->count < enough && self->position < self->loaded_end)
+        EVF_TRY(continue_pass(cursor, NULL, out, room, enough, err));
+    self->next_event += out->count;
+    return EVF_OK;
+}
+
+evf_status evf_word_source_read_part(evf_cursor *cursor, const evf_block *block, size_t first,
+                                     evf_events *out, evf_error *err) {
+    word_scratch *self = cursor->scratch;
+    if (!self || self->block != block || first < self->next_event) {
+        EVF_TRY(load_block(cursor, block, &self, err));
+        memcpy(&self->state, block->state, sizeof self->state);
+        self->position = block->offset;
+        self->next_event = self->held.next = self->held.count = 0;
+    }
+    self->block = NULL; /* After a failure, the block starts anew. */
+    const size_t skipped = first - self->next_event;
+    if (skipped > 0)
+        EVF_TRY(continue_block(cursor, &(evf_events){.count = skipped}, skipped, err));
+    const bool may_stop_short =
+        out->count > 2 * EVF_WORD_MARGIN && first + out->count < block->count;
+    const size_t enough = out->count - (may_stop_short ? EVF_WORD_MARGIN : 0);
+    EVF_TRY(continue_block(cursor, out, enough, err));
+    if (self->next_event == block->count) /* No event may be left. */
+        EVF_TRY(continue_block(cursor, &(evf_events){.count = 1}, 1, err));
+    if (out->count < enough || self->next_event > block->count)
+        return evf_blocks_fail_changed(cursor->source, block, err);
+    self->block = block;
     return EVF_OK;
 }
 
@@ -295,7 +344,7 @@ evf_status evf_word_source_read_next(evf_cursor *cursor, const evf_context *cont
     out->count = 0;
     give_held(&self->held, out, room);
     while (out->count < room && self->position < file->end)
-        EVF_TRY(continue_pass(cursor, context, out, room, err));
+        EVF_TRY(continue_pass(cursor, context, out, room, room, err));
     if (self->position == file->end && !self->ended) {
         self->ended = true;
         evf_words_warn(context, source->file.path, self->dropped, source->file.size - file->end);

@@ -20,6 +20,8 @@ evf_status evf_word_source_scan(const evf_source *source, bool want_times,
                                 const evf_context *context, evf_block_table *table, evf_error *err);
 evf_status evf_word_source_read_block(evf_cursor *cursor, const evf_block *block,
                                       const evf_events *out, evf_error *err);
+evf_status evf_word_source_read_part(evf_cursor *cursor, const evf_block *block, size_t first,
+                                     evf_events *out, evf_error *err);
 evf_status evf_word_source_read_next(evf_cursor *cursor, const evf_context *context,
                                      evf_events *out, size_t room, evf_error *err);
 evf_status evf_word_source_read_triggers(const evf_source *source, const evf_block_table *table,
@@ -29,5 +31,6 @@ evf_status evf_word_source_read_triggers(const evf_source *source, const evf_blo
 /* Fills in all of evf_source_ops except `probe` and `open`. */
 #define EVF_WORD_SOURCE_OPS                                                                        \
     .close = evf_source_free_state, .free_scratch = free, .scan = evf_word_source_scan,            \
-    .read_block = evf_word_source_read_block, .read_next = evf_word_source_read_next,              \
-    .read_triggers = evf_word_source_read_triggers, .start_reading = evf_start_reading_bytes
+    .read_block = evf_word_source_read_block, .read_part = evf_word_source_read_part,              \
+    .read_next = evf_word_source_read_next, .read_triggers = evf_word_source_read_triggers,        \
+    .start_reading = evf_start_reading_bytes

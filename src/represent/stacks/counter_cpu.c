@@ -13,21 +13,19 @@
 #include "core/nonzero.h"
 #include "core/os/system.h"
 #include "core/util.h"
-#include "represent/stacks/counter.h"
+#include "represent/stacks/tile_lists.h"
 
 enum {
-    /* The cells in a tile. A waiting hit has 15 bits for its place in the tile, and its sign in the
-     * top bit. */
-    TILE_CELLS = 1 << 15,
+    TILE_CELLS = EVF_TILE_CELLS,
     TILE_LINES = TILE_CELLS / EVF_LINE_CELLS,
-    /* The hits in a tile's list. It is not a power of two, because the lists would then compete for
-     * the same cache sets. */
-    LIST_HITS = (1 << 13) + 32
+    LIST_HITS = 1 << 13, /* A tile's list is counted once it has this many hits. */
+    /* This is not a power of two, because the lists would then compete for the same cache sets. */
+    LIST_ROOM = LIST_HITS + EVF_TILE_SLACK,
+    /* One bin's hits lie in two planes at most. Planes up to this size keep them in few tiles. */
+    SMALL_PLANE_CELLS = 12 * TILE_CELLS
 };
 
 typedef struct {
-    uint16_t *end; /* This is where the next hit goes in the tile's list. */
-    uint16_t *limit;
     bool has_cells;
     bool has_carries;
 } tile_state;
@@ -37,7 +35,8 @@ typedef struct {
     evf_counter_spec spec;
     size_t size;
     tile_state *tiles;
-    uint16_t *lists;
+    evf_tile_list *lists;
+    uint16_t *hits; /* The lists point into this. */
     uint8_t *cells;
     int32_t *carries; /* Each carry is worth 256. This is NULL until the first one. */
     /* One plane of running sums for mixed density, allocated together with `carries`. */
@@ -61,15 +60,16 @@ static size_t tile_size(const cpu_counter *self, size_t tile) {
 }
 
 static uint16_t *list_of(const cpu_counter *self, size_t tile) {
-    return self->lists + tile * LIST_HITS;
+    return self->hits + tile * LIST_ROOM;
 }
 
 static bool is_untouched(const cpu_counter *self, size_t tile) {
-    return self->tiles[tile].end == list_of(self, tile) && !self->tiles[tile].has_cells;
+    return self->lists[tile].end == list_of(self, tile) && !self->tiles[tile].has_cells;
 }
 
 static void reset_tile(cpu_counter *self, size_t tile) {
-    self->tiles[tile] = (tile_state){.end = list_of(self, tile), .limit = list_of(self, tile + 1)};
+    self->tiles[tile] = (tile_state){0};
+    self->lists[tile] = (evf_tile_list){list_of(self, tile), list_of(self, tile) + LIST_HITS};
 }
 
 static evf_status allocate_carries(cpu_counter *self, evf_error *err) {
@@ -93,8 +93,8 @@ static evf_status carry(cpu_counter *self, size_t tile, size_t place, int32_t am
 /* Empties a tile's list into `cells`, which points to the first cell of that tile. */
 static evf_status count_list(cpu_counter *self, size_t tile, uint8_t *cells, evf_error *err) {
     const uint16_t *hit = list_of(self, tile);
-    const uint16_t *end = self->tiles[tile].end;
-    self->tiles[tile].end = list_of(self, tile);
+    const uint16_t *end = self->lists[tile].end;
+    self->lists[tile].end = list_of(self, tile);
     if (self->spec.kind == EVF_STACKED_HISTOGRAM) {
         uint8_t count_bits = 0;
 #pragma GCC unroll 4
@@ -125,26 +125,20 @@ static evf_status keep_as_cells(cpu_counter *self, size_t tile, evf_error *err) 
     return count_list(self, tile, self->cells + tile * TILE_CELLS, err);
 }
 
-static inline __attribute__((always_inline)) evf_status
-add_to_lists(cpu_counter *self, const uint32_t *hits, size_t count, uint32_t sign_bit,
-             evf_error *err) {
-    tile_state *tiles = self->tiles;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t hit = hits[i];
-        const size_t tile = (hit & ~sign_bit) / TILE_CELLS;
-        *tiles[tile].end++ = (uint16_t)(hit % TILE_CELLS | (hit & sign_bit) >> 16);
-        if (__builtin_expect(tiles[tile].end == tiles[tile].limit, 0))
-            EVF_TRY(keep_as_cells(self, tile, err));
-    }
-    return EVF_OK;
-}
-
 static evf_status add(evf_counter *counter, const uint32_t *hits, size_t count, evf_error *err) {
     cpu_counter *self = (cpu_counter *)counter;
-    return self->spec.kind == EVF_STACKED_HISTOGRAM
-               ? add_to_lists(self, hits, count, 0, err)
-               : add_to_lists(self, hits, count, EVF_HIT_NEGATIVE, err);
+    evf_list_by_tile_kernel *list_by_tile = self->spec.plane_cells <= SMALL_PLANE_CELLS
+                                                ? EVF_KERNEL(evf_list_by_tile)
+                                                : evf_list_by_tile_scalar;
+    for (size_t first = 0; first < count; first += EVF_TILE_BATCH) {
+        uint16_t full[EVF_TILE_BATCH];
+        const size_t full_count =
+            list_by_tile(hits + first, EVF_MIN(count - first, (size_t)EVF_TILE_BATCH),
+                         self->spec.kind == EVF_MIXED_DENSITY, self->lists, full);
+        for (size_t i = 0; i < full_count; i++)
+            EVF_TRY(keep_as_cells(self, full[i], err));
+    }
+    return EVF_OK;
 }
 
 static uint8_t clip(const evf_counter_spec *spec, int64_t sum) {
@@ -297,6 +291,7 @@ static void destroy(evf_counter *counter) {
     cpu_counter *self = (cpu_counter *)counter;
     free(self->tiles);
     free(self->lists);
+    free(self->hits);
     free(self->cells);
     free(self->carries);
     free(self->sums);
@@ -316,9 +311,10 @@ evf_status evf_cpu_counter_create(const evf_counter_spec *spec, evf_counter **co
     self->spec = *spec;
     self->size = (size_t)spec->planes * spec->plane_cells;
     self->tiles = calloc(tile_count(self), sizeof *self->tiles);
-    self->lists = malloc(tile_count(self) * LIST_HITS * sizeof *self->lists);
+    self->lists = malloc(tile_count(self) * sizeof *self->lists);
+    self->hits = malloc(tile_count(self) * LIST_ROOM * sizeof *self->hits);
     self->cells = calloc(self->size, 1);
-    if (!self->tiles || !self->lists || !self->cells) {
+    if (!self->tiles || !self->lists || !self->hits || !self->cells) {
         destroy(&self->base);
         return evf_fail_memory(err);
     }

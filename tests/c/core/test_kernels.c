@@ -14,8 +14,8 @@
 #include "formats/text/rows.h"
 #include "formats/words/kernel.h"
 #include "loader/row_shuffle.h"
-#include "represent/stacks/counter.h"
 #include "represent/stacks/stack_kernels.h"
+#include "represent/stacks/tile_lists.h"
 #include "represent/unpack.h"
 #include "represent/voxels/small_sums.h"
 #include "represent/voxels/spread.h"
@@ -180,9 +180,10 @@ static uint32_t length_of(const uint8_t *extra_bits, unsigned code, uint32_t ext
 static evf_zstd_sequence *some_sequences(size_t count) {
     const size_t room = count + EVF_TOKEN_SLACK;
     uint32_t *places = zeros(4 * room), *matches = noise(4 * room);
+    const uint32_t most_bits = below(2) ? 18 : 1 + below(10);
     for (size_t i = 0; i < count; i++) {
-        places[i + 1] = places[i] + below(1U << below(18));
-        matches[i] = below(1U << below(18));
+        places[i + 1] = places[i] + below(1U << below(most_bits));
+        matches[i] = below(1U << below(most_bits));
     }
     evf_zstd_sequence *sequences = zeros(room * sizeof *sequences);
     EVF_KERNEL(evf_code_runs)(places, matches, count, sequences);
@@ -253,6 +254,8 @@ static uint64_t evt2_word(size_t place) {
 static uint64_t evt3_word(size_t place) {
     static const uint32_t common[] = {EVT3_ADDR_X, EVT3_ADDR_X, EVT3_ADDR_Y, EVT3_TIME_LOW};
     static const uint32_t group[] = {EVT3_VECT_BASE_X, EVT3_VECT_12, EVT3_VECT_12, EVT3_VECT_8};
+    if (place / 200 == 1) /* The widest twin takes only long runs of these. */
+        return (uint32_t)(place % 200 < 70 ? EVT3_ADDR_Y : common[below(4)]) << 12 | below(1 << 12);
     if (below(50) == 0)
         return below(2) ? below(1 << 16) : EVT3_TIME_HIGH << 12 | place / 200;
     const uint32_t type = place % 256 % 45 < 8 ? group[place % 256 % 45 % 4] : common[below(4)];
@@ -279,8 +282,10 @@ static void try_decode(const evf_word_codec *codec, uint64_t word(size_t)) {
     evf_word_output out = {.room = below(3 * MOST)};
     out.events = columns(out.room);
     out.events.count = 0;
+    const evf_events all = out.events;
+    out.events.t = below(2) ? all.t : NULL;
     note(evf_words_decode(&format, &state, some_words(codec, word, count), count, &out));
-    note_events(&out.events, out.events.count);
+    note_events(&all, out.events.count);
     const uint64_t rest[] = {state.epoch,       state.high,          state.low,      state.row,
                              state.base,        state.base_polarity, state.has_base, out.dropped,
                              out.trigger_count, out.invalid};
@@ -412,6 +417,50 @@ static void try_evf_find_hits(void) {
 static void try_evf_find_descent(void) {
     const evf_events events = some_events(1, 1);
     note(EVF_KERNEL(evf_find_descent)(events.t, events.count));
+}
+
+static void try_evf_shorten_rising(void) {
+    const evf_events events = columns(some_count());
+    const int64_t origin = (int64_t)(random_next(&seed) >> 2) - INT64_MAX / 4;
+    for (size_t i = 0; i < events.count; i++)
+        events.t[i] = origin + (int64_t)i * 90;
+    const size_t odd = below(2 * (uint32_t)events.count + 1);
+    if (odd < events.count)
+        events.t[odd] += below(2) ? -91 : (int64_t)1 << (16 + below(40));
+    const bool rises = EVF_KERNEL(evf_shorten_rising)(events.t, events.count, origin, events.x);
+    assert_int_equal(rises, odd >= events.count);
+    note_bytes(events.x, rises ? 2 * events.count : 0);
+}
+
+static void try_evf_list_by_tile(void) {
+    enum {
+        TILES = 40,
+        LIMIT = 100,
+        ROOM = LIMIT + EVF_TILE_SLACK
+    };
+    const size_t count = below(10) ? some_count() : EVF_TILE_BATCH;
+    const bool has_signs = below(2);
+    const uint32_t spread = 1 + below(TILES);
+    uint32_t *hits = zeros(4 * count);
+    for (size_t i = 0; i < count; i++) {
+        hits[i] = below(spread) * 7 % TILES * EVF_TILE_CELLS;
+        hits[i] += below(EVF_TILE_CELLS);
+        hits[i] |= has_signs && below(2) ? EVF_HIT_NEGATIVE : 0;
+    }
+    uint16_t *room = zeros(sizeof *room * TILES * ROOM), full[TILES];
+    evf_tile_list lists[TILES];
+    for (size_t tile = 0; tile < TILES; tile++)
+        lists[tile] =
+            (evf_tile_list){room + tile * ROOM + below(LIMIT), room + tile * ROOM + LIMIT};
+    const size_t full_count = EVF_KERNEL(evf_list_by_tile)(hits, count, has_signs, lists, full);
+    size_t reached = 0;
+    for (size_t tile = 0; tile < TILES; tile++) {
+        note_bytes(room + tile * ROOM, 2 * (size_t)(lists[tile].end - (room + tile * ROOM)));
+        reached += lists[tile].end >= lists[tile].limit;
+    }
+    assert_int_equal(full_count, reached);
+    for (size_t i = 0; i < full_count; i++)
+        assert_true(lists[full[i]].end >= lists[full[i]].limit);
 }
 
 static void try_evf_in_order(void) {

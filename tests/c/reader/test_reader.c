@@ -178,30 +178,49 @@ static void lost_events_are_dropped_from_every_column_and_counted(void **state) 
     evf_events_free(&kept);
 }
 
-static void the_row_cursor_reads_any_run_of_rows(void **state) {
-    (void)state;
-    evf_events all = make_events(100000, NEARLY_SORTED), part;
-    save_events("rows.csv", &all);
-    evf_reader *reader = open_reader("rows.csv");
+/* Most reads go on where the last one ended, and others skip ahead, step back or jump. */
+static void check_row_cursor(const char *path, const evf_events *all, uint64_t *seed) {
+    save_events(path, all);
+    evf_reader *reader = open_reader(path);
     evf_error err;
     const evf_block_table *table = NULL;
     evf_row_cursor *cursor = NULL;
     assert_ok(evf_reader_table(reader, false, NULL, &table, &err));
     assert_true(table->count > 2);
     assert_ok(evf_row_cursor_create(reader, table, 0, &cursor, &err));
-    assert_ok(evf_events_allocate(&part, all.count, EVF_COLUMN_T | EVF_COLUMN_Y, &err));
-    uint64_t seed = 3;
-    for (int round = 0; round < 20; round++) {
-        const uint32_t first = random_below(&seed, (uint32_t)all.count);
-        part.count = random_below(&seed, (uint32_t)all.count - first + 1);
+    evf_events room;
+    assert_ok(evf_events_allocate(&room, all->count, EVF_COLUMNS_ALL, &err));
+    for (size_t round = 0, first = 0; round < 150; round++) {
+        if (random_below(seed, 3) == 0)
+            first += all->count - 2000 + random_below(seed, random_below(seed, 4) ? 4000 : 200000);
+        first %= all->count;
+        const unsigned columns = round % 5 ? 1 + random_below(seed, EVF_COLUMNS_ALL) : EVF_COLUMN_T;
+        evf_events part = evf_events_project(&room, columns);
+        part.count = random_below(seed, 1U << random_below(seed, 18)) % (all->count - first + 1);
         assert_ok(evf_row_cursor_read(cursor, first, &part, &err));
-        assert_true(events_match(&part, &all, first));
+        assert_true(events_match(&part, all, first));
+        first += part.count;
     }
-    part.count = 2;
-    assert_int_equal(evf_row_cursor_read(cursor, all.count - 1, &part, &err), EVF_INVALID);
+    room.count = 2;
+    assert_int_equal(evf_row_cursor_read(cursor, all->count - 1, &room, &err), EVF_INVALID);
     evf_reader_close(reader);
     evf_row_cursor_destroy(cursor);
-    evf_events_free(&part);
+    evf_events_free(&room);
+}
+
+static void the_row_cursor_reads_any_run_of_rows(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    evf_events all = make_events(400000, NEARLY_SORTED);
+    /* EVT3 stores these runs as vectors, so that reads end within a word. */
+    for (size_t i = 1; i < all.count; i++)
+        if (i % 3000 < 700 && i % 50) {
+            all.t[i] = all.t[i - 1];
+            all.p[i] = all.p[i - 1];
+        }
+    check_row_cursor("rows.csv", &all, &seed);
+    check_row_cursor("rows.dat", &all, &seed);
+    check_row_cursor("rows.raw", &all, &seed);
     evf_events_free(&all);
 }
 

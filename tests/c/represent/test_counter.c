@@ -23,7 +23,8 @@ static void bins_follow_float32(void **state) {
 enum {
     PLANES = 4,
     PLANE_CELLS = 5,
-    SIZE = PLANES * PLANE_CELLS
+    SIZE = PLANES * PLANE_CELLS,
+    BURST_BITS = 11
 };
 
 static evf_status scatter(void *user, const uint32_t *indices, const uint8_t *values, size_t count,
@@ -40,15 +41,17 @@ static void count_one_window(evf_counter *counter, const evf_counter_spec *spec,
     const bool mixed = spec->kind == EVF_MIXED_DENSITY;
     evf_error err;
     int64_t sums[SIZE] = {0};
-    const uint32_t longest = 1U << random_below(seed, 12);
+    const uint32_t longest = 1U << random_below(seed, BURST_BITS + 1);
     for (uint32_t bursts = random_below(seed, 30); bursts > 0; bursts--) {
         const uint32_t cell = random_below(seed, SIZE);
         const bool negative = mixed && random_below(seed, 2);
         const uint32_t hit = cell | (negative ? EVF_HIT_NEGATIVE : 0);
-        for (uint32_t repeats = random_below(seed, longest); repeats > 0; repeats--) {
-            assert_ok(counter->add(counter, &hit, 1, &err));
-            sums[cell] += negative ? -1 : 1;
-        }
+        uint32_t hits[1 << BURST_BITS];
+        const uint32_t repeats = random_below(seed, longest);
+        for (uint32_t i = 0; i < repeats; i++)
+            hits[i] = hit;
+        assert_ok(counter->add(counter, hits, repeats, &err));
+        sums[cell] += negative ? -(int64_t)repeats : repeats;
     }
     uint8_t window[SIZE] = {0};
     assert_ok(random_below(seed, 2) ? counter->take_dense(counter, window, &err)

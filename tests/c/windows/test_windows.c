@@ -3,13 +3,14 @@
 #include <string.h>
 
 #include "scratch.h"
+#include "windows/timeline.h"
 
 enum {
     EVENTS = 200000,
     WIDTH = 16,
     HEIGHT = 8,
     CELLS = 2 * HEIGHT * WIDTH,
-    DISORDERS = 6
+    DISORDERS = 7
 };
 
 typedef struct {
@@ -45,6 +46,8 @@ static int64_t time_of(int disorder, uint32_t i, uint64_t *seed) {
         return random_below(seed, 70000);
     case 5:
         return i < 30000 || i > 170000 ? steady : 11000;
+    case 6: /* Times fall where a block's parts begin, and one gap is over 2^16 us. */
+        return steady - (i % 512 ? 0 : 5) + (i > 45000 ? 66000 : 0);
     default:
         return steady;
     }
@@ -62,8 +65,7 @@ static void write_recording(int disorder, const char *path) {
     qsort(sorted, EVENTS, sizeof *sorted, by_time_then_row);
     evf_error err;
     evf_writer *writer = NULL;
-    const evf_write_options options = {sizeof options, .format = EVF_FORMAT_DAT, .width = WIDTH,
-                                       .height = HEIGHT};
+    const evf_write_options options = {sizeof options, .width = WIDTH, .height = HEIGHT};
     assert_ok(evf_writer_open(path, &options, &writer, &err));
     assert_ok(evf_writer_write(writer, &events, NULL, &err));
     assert_ok(evf_writer_commit(writer, NULL, &err));
@@ -162,6 +164,41 @@ static void files_and_memory_give_the_sorted_events(void **state) {
     }
 }
 
+static void check_running_maximum(const char *path) {
+    evf_error err;
+    evf_reader *reader = NULL;
+    evf_index *index = NULL;
+    evf_timeline *timeline = NULL;
+    assert_ok(evf_reader_open(path, NULL, NULL, &reader, &err));
+    assert_ok(evf_index_open(&(evf_event_source){.reader = reader},
+                             &(evf_index_options){.rule = EVF_RUNNING_MAXIMUM}, NULL, &index,
+                             &err));
+    assert_ok(evf_timeline_create(index, &timeline, &err));
+    int64_t latest = INT64_MIN, found = 0;
+    uint64_t raised = 0;
+    for (size_t i = 0; i < EVENTS; i++) {
+        raised += times[i] < latest;
+        latest = times[i] < latest ? latest : times[i];
+        assert_ok(timeline->ops->time_at(timeline, i, &found, &err));
+        assert_int_equal(found, latest);
+    }
+    assert_int_equal(index->oddities.retimed + timeline->oddities.retimed, raised);
+    evf_timeline_destroy(timeline);
+    evf_index_close(index);
+    evf_reader_close(reader);
+}
+
+/* The three formats give a block's times in parts, by rows, and at once. */
+static void raised_times_are_the_running_maximum(void **state) {
+    (void)state;
+    static const char *const paths[] = {"b.dat", "raised.npy", "b.csv"};
+    for (int disorder = 0; disorder < DISORDERS; disorder++)
+        for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+            write_recording(disorder, paths[i]);
+            check_running_maximum(paths[i]);
+        }
+}
+
 static void live_windows_wait_for_stragglers(void **state) {
     (void)state;
     write_recording(1, "a.dat");
@@ -234,6 +271,7 @@ static void events_that_fall_out_of_order_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(files_and_memory_give_the_sorted_events),
+                                       cmocka_unit_test(raised_times_are_the_running_maximum),
                                        cmocka_unit_test(live_windows_wait_for_stragglers),
                                        cmocka_unit_test(a_team_writes_every_window),
                                        cmocka_unit_test(events_that_fall_out_of_order_are_refused)};
