@@ -77,7 +77,6 @@ evf_status evf_stages_append(evf_stages *stages, const evf_stage *stage, void *b
     }
     if (bytes) {
         atomic_init(&added.data->users, 1);
-        added.data->hash = evf_hash(bytes, size, 0);
         added.data->size = size;
         added.data->bytes = bytes;
     }
@@ -209,7 +208,12 @@ static uint64_t hash_stage(const evf_stage *stage, uint64_t hash) {
         hash = evf_hash(parameter->name, strlen(parameter->name), hash);
         hash = evf_hash(stage->values[i], sizeof stage->values[i], hash);
     }
-    return stage->data ? evf_hash(&stage->data->hash, sizeof(uint64_t), hash) : hash;
+    if (!stage->data)
+        return hash;
+    uint64_t of_data = stage->data->hash;
+    if (of_data == 0)
+        stage->data->hash = of_data = evf_hash(stage->data->bytes, stage->data->size, 0);
+    return evf_hash(&of_data, sizeof of_data, hash);
 }
 
 uint64_t evf_stages_digest(const evf_stages *stages) {

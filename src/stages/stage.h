@@ -60,7 +60,7 @@ typedef union {
  * frees it. */
 typedef struct {
     atomic_size_t users;
-    uint64_t hash;
+    _Atomic uint64_t hash; /* It is 0 until a digest first needs it. */
     size_t size;
     void *bytes; /* Memory from evf_allocate. */
 } evf_stage_data;

@@ -40,15 +40,14 @@ static evf_status create_chain(evf_recipe *self, const evf_recipe_request *reque
         .width = request->width, .height = request->height, .streams = true, .keeps_all = true};
     if (!request->config && !request->stages && !request->filter)
         return EVF_OK;
-    evf_stages *all = NULL;
-    EVF_TRY(evf_stages_create(&all, err));
+    EVF_TRY(evf_stages_create(&self->stages, err));
+    evf_stages *all = self->stages;
     evf_recipe_request resolved = *request;
     evf_status status = evf_recipe_resolve_stages(&resolved, all, err);
     self->history = resolved.history;
-    if (status == EVF_OK && (self->stages_digest = evf_stages_digest(all)))
+    if (status == EVF_OK && all->count > 0)
         status =
             evf_chain_create(all, request->width, request->height, keep_points, &self->chain, err);
-    evf_stages_destroy(all);
     if (self->chain) {
         evf_chain_let_remember(self->chain, resolved.filter_count);
         self->traits = evf_chain_describe(self->chain);
@@ -117,6 +116,7 @@ evf_status evf_recipe_init(evf_recipe *recipe, const evf_recipe_request *request
 
 void evf_recipe_release(evf_recipe *recipe) {
     evf_chain_destroy(recipe->chain);
+    evf_stages_destroy(recipe->stages);
     *recipe = (evf_recipe){0};
 }
 

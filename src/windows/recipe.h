@@ -41,7 +41,7 @@ typedef struct {
     uint64_t serial;  /* No two recipes of a process have the same number. */
     evf_chain *chain; /* This is NULL if there are no stages. */
     evf_chain_traits traits;
-    uint64_t stages_digest;
+    evf_stages *stages; /* The chain was made from these. It may be NULL. */
     evf_history history;
     evf_tensor_spec spec; /* Its kind is NULL if windows stay events. */
     evf_fit fit;

@@ -53,7 +53,7 @@ static evf_status identify(evf_output *self, const evf_config *config, evf_error
     used = strlen(identity->parameters);
     if (evf_config_get(config, "rectify"))
         snprintf(identity->parameters + used, sizeof identity->parameters - used,
-                 " stages=%016" PRIx64, self->schedule->recipe.stages_digest);
+                 " stages=%016" PRIx64, evf_stages_digest(self->schedule->recipe.stages));
     return EVF_OK;
 }
 

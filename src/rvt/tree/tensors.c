@@ -69,7 +69,7 @@ static evf_status check_recipe(const evf_stored_tensors *self, evf_error *err) {
     evf_recipe recipe = {0};
     const evf_status status = evf_recipe_init(&recipe, &request, err);
     char digest[32];
-    snprintf(digest, sizeof digest, " stages=%016" PRIx64, recipe.stages_digest);
+    snprintf(digest, sizeof digest, " stages=%016" PRIx64, evf_stages_digest(recipe.stages));
     const evf_shape made = recipe.shape;
     evf_recipe_release(&recipe);
     EVF_TRY(status);
