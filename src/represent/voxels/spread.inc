@@ -9,9 +9,23 @@ enum {
     AHEAD = 16 /* Sums are prefetched by so many pixels. */
 };
 
-static inline void add_share(evf_spread_sums *sums, const evf_spread_sums *values, double share) {
+static inline evf_spread_sums share_of(const evf_spread_sums *values, double share) {
+    evf_spread_sums part;
     for (size_t bin = 0; bin < EVF_SPREAD_BINS; bin++)
-        sums->bins[bin] += values->bins[bin] * share;
+        part.bins[bin] = values->bins[bin] * share;
+    return part;
+}
+
+static inline evf_spread_sums plus(evf_spread_sums sums, evf_spread_sums more) {
+    for (size_t bin = 0; bin < EVF_SPREAD_BINS; bin++)
+        sums.bins[bin] += more.bins[bin];
+    return sums;
+}
+
+static inline void add_at(evf_spread_ring ring, uint32_t pixel, evf_spread_sums more) {
+    evf_spread_sums *sums = &ring.sums[pixel & ring.mask];
+    evf_prefetch_past(sums, AHEAD * sizeof *sums);
+    *sums = plus(*sums, more);
 }
 
 static inline __attribute__((always_inline)) void
@@ -25,16 +39,23 @@ spread_tile(const evf_corners *corners, const float *const *planes, size_t at, s
     for (size_t i = 0; i < count; i++)
         for (size_t corner = 0; corner < 4; corner++)
             shares[i][corner] = corners->shares[at + i][corner];
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t top = (uint32_t)corners->first[at + i], bottom = top + width;
-        const evf_spread_sums own = values[i];
-        evf_prefetch_past(planes[i % EVF_SPREAD_BINS] + at + i, 512);
-        __builtin_prefetch(&ring.sums[(top + AHEAD) & ring.mask]);
-        __builtin_prefetch(&ring.sums[(bottom + AHEAD) & ring.mask]);
-        add_share(&ring.sums[top & ring.mask], &own, shares[i][0]);
-        add_share(&ring.sums[(top + 1) & ring.mask], &own, shares[i][1]);
-        add_share(&ring.sums[bottom & ring.mask], &own, shares[i][2]);
-        add_share(&ring.sums[(bottom + 1) & ring.mask], &own, shares[i][3]);
+    for (size_t bin = 0; bin < EVF_SPREAD_BINS; bin++) {
+        evf_prefetch_past(planes[bin] + at, 512);
+        evf_prefetch_past(planes[bin] + at, 512 + 64);
+    }
+    /* Mostly a pixel's right corners are the next one's left corners, and are added with those. */
+    for (size_t i = 0; i < count;) {
+        uint32_t top = (uint32_t)corners->first[at + i];
+        evf_spread_sums top_right = {0}, bottom_right = {0};
+        do {
+            add_at(ring, top, plus(top_right, share_of(&values[i], shares[i][0])));
+            add_at(ring, top + width, plus(bottom_right, share_of(&values[i], shares[i][2])));
+            top_right = share_of(&values[i], shares[i][1]);
+            bottom_right = share_of(&values[i], shares[i][3]);
+            top++;
+        } while (++i < count && (uint32_t)corners->first[at + i] == top);
+        add_at(ring, top, top_right);
+        add_at(ring, top + width, bottom_right);
     }
 }
 
