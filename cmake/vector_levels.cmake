@@ -15,7 +15,7 @@ endfunction()
 
 set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi
-  -mavx512vbmi2 -mavx512bitalg)
+  -mavx512vbmi2 -mavx512bitalg -mgfni)
 # zig names every feature that its baseline lacks, the width of 512 bits among them.
 if(ZIG_TARGET)
   list(APPEND avx512_flags -mevex512)

@@ -45,7 +45,7 @@ static bool is_supported(evf_level level) {
 #ifdef EVF_HAVE_AVX512
     if (level == EVF_LEVEL_AVX512)
         return has_features(bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL,
-                            bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512BITALG, 0xE6);
+                            bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512BITALG | bit_GFNI, 0xE6);
 #endif
 #ifdef EVF_HAVE_NEON
     if (level == EVF_LEVEL_NEON)

@@ -10,7 +10,7 @@
 typedef enum {
     EVF_LEVEL_SCALAR,
     EVF_LEVEL_AVX2,   /* This also needs BMI, BMI2 and POPCNT. */
-    EVF_LEVEL_AVX512, /* This also needs F, BW, DQ, VL, VBMI, VBMI2 and BITALG. */
+    EVF_LEVEL_AVX512, /* This also needs F, BW, DQ, VL, VBMI, VBMI2, BITALG and GFNI. */
     EVF_LEVEL_NEON,
     EVF_LEVELS
 } evf_level;

@@ -21,7 +21,7 @@
     ROW(evf_write_literals,    avx2,   avx512,  scalar) \
     ROW(evf_write_sequences,   avx2,   avx512,  scalar) \
     ROW(evf_join_bytes,        avx2,   avx512,  scalar) \
-    ROW(evf_join_bits,         avx2,   avx2,    neon)
+    ROW(evf_join_bits,         avx2,   avx512,  neon)
 
 #define EVF_FORMATS_KERNELS(ROW) \
     ROW(evf_evt2_decode,       avx2,   avx512,  neon) \

@@ -17,6 +17,7 @@ typedef struct {
     __m256i origin; /* The time at which low is 0. */
     __m128i row;
     __m128i low;
+    bool gives_times;
 } registers;
 
 /* Bytes 0 to 3 of the result mark the ADDR_X words, the ADDR_Y words, the TIME_LOW words, and
@@ -57,7 +58,8 @@ EVF_ALWAYS_INLINE void decode_step(registers *self, const uint8_t *words, uint32
     const __m128i column = _mm_shuffle_epi8(payload, pack);
     const __m128i x = _mm_and_si128(column, _mm_set1_epi16(EVT_MAX_COORDINATE));
     evf_events *to = &self->events;
-    store_times(to->t + to->count, self->origin, _mm_shuffle_epi8(lows, pack));
+    if (self->gives_times)
+        store_times(to->t + to->count, self->origin, _mm_shuffle_epi8(lows, pack));
     store128(to->x + to->count, x);
     store128(to->y + to->count, _mm_shuffle_epi8(rows, pack));
     store_polarities(to->p + to->count, _mm_cmpeq_epi16(column, x));
@@ -86,7 +88,8 @@ EVF_ALWAYS_INLINE bool decode_group(registers *self, const uint8_t *words, evf_w
     }
     const __m128i darker = _mm_set1_epi16((short)(state->base_polarity - 1));
     do {
-        store_times(to->t + to->count, self->origin, self->low);
+        if (self->gives_times)
+            store_times(to->t + to->count, self->origin, self->low);
         store128(to->y + to->count, self->row);
         store_polarities(to->p + to->count, darker);
         to->count += 8;
@@ -95,14 +98,15 @@ EVF_ALWAYS_INLINE bool decode_group(registers *self, const uint8_t *words, evf_w
     return true;
 }
 
-size_t evf_evt3_decode_avx2(const evf_word_format *EVF_UNUSED(format), evf_word_state *state,
-                            const uint8_t *words, size_t count, evf_word_output *out) {
-    if (!state->has_row || count < STEP_WORDS || !evf_word_fits(out, STEP_ROOM))
-        return 0;
+EVF_ALWAYS_INLINE size_t decode_steps(evf_word_state *state, const uint8_t *words, size_t count,
+                                      evf_word_output *out, bool gives_times) {
     const __m256i current_high = _mm256_set1_epi16((short)(EVT3_TIME_HIGH << 12 | state->high));
-    registers self = {evf_lanes(), out->events,
+    registers self = {evf_lanes(),
+                      out->events,
                       _mm256_set1_epi64x((int64_t)(state->epoch + (state->high << EVT3_LOW_BITS))),
-                      _mm_set1_epi16((short)state->row), _mm_set1_epi16((short)state->low)};
+                      _mm_set1_epi16((short)state->row),
+                      _mm_set1_epi16((short)state->low),
+                      gives_times};
     const size_t last_start = out->room - STEP_ROOM;
     size_t done = 0;
     while (done <= count - STEP_WORDS && self.events.count <= last_start) {
@@ -123,6 +127,14 @@ size_t evf_evt3_decode_avx2(const evf_word_format *EVF_UNUSED(format), evf_word_
     state->low = (uint16_t)_mm_cvtsi128_si32(self.low);
     out->events.count = self.events.count;
     return done;
+}
+
+size_t evf_evt3_decode_avx2(const evf_word_format *EVF_UNUSED(format), evf_word_state *state,
+                            const uint8_t *words, size_t count, evf_word_output *out) {
+    if (!state->has_row || count < STEP_WORDS || !evf_word_fits(out, STEP_ROOM))
+        return 0;
+    return out->skips_times ? decode_steps(state, words, count, out, false)
+                            : decode_steps(state, words, count, out, true);
 }
 
 static inline __m256i has_type(__m256i types, short type) {
