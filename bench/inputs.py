@@ -158,10 +158,10 @@ class Inputs:
 
     def converted(self, source: Path, kind: str, sensor: tuple[int, int]) -> Path:
         """Written by evflux, and in this run, so that it is always today's encoding."""
-        suffix, format_name = CONVERSIONS[kind]
+        suffix, *flags = CONVERSIONS[kind]
         path = self.scratch / f"{identity(source)[:12]}-{kind}{suffix}"
         if not path.exists():
-            options = [f"--format={format_name}", f"--width={sensor[0]}", f"--height={sensor[1]}"]
+            options = [*flags, f"--width={sensor[0]}", f"--height={sensor[1]}"]
             command = [str(self.program), "convert", str(source), str(path), *options]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return path
@@ -232,4 +232,10 @@ INDEPENDENT_WRITERS = {
     "gzip": ("events.h5", write_gzip),
     "text": ("events.txt", write_text),
 }
-CONVERSIONS = {"evt2": (".raw", "evt2"), "evt3": (".raw", "evt3"), "ecf": (".hdf5", "hdf5-ecf")}
+CONVERSIONS = {
+    "evt2": (".raw", "--format=evt2"),
+    "evt3": (".raw", "--format=evt3"),
+    "ecf": (".hdf5", "--format=hdf5-ecf"),
+    "zstd": (".h5", "--format=hdf5"),
+    "lz4": (".h5", "--format=hdf5", "--compression=lz4"),
+}

@@ -25,9 +25,12 @@ RIVALS = {
 }
 # What profiles show to bound the jobs whose targets are hard to reach.
 BOUNDS = {
-    "rvt/": "libzstd takes a third of `gen1` and half of `busy`. From EVT3, counting and encoding "
-    "take over half. Starting, opening and the last sync take about 15 ms on one thread, and "
-    "libhdf5 holds its lock for 3 ms.",
+    "rvt/": "libzstd takes half of `gen1` and two thirds of `busy`. Starting, opening and the last "
+    "sync take about 15 ms on one thread, and libhdf5 holds its lock for 3 ms.",
+    "baseline/rvt-evt3": "Encoding takes a quarter, and decoding a fifth. So does the system's "
+    "copying, as the file is read twice: first to count its events.",
+    "baseline/dsec": "The grid of 18 MB is written, spread and normalised, and each pass waits for "
+    "memory. Spreading takes two fifths.",
     "represent/To": "The kernels wait for memory, as events scatter over several megabytes. The "
     "system also zeroes the result's new pages.",
     "decode/evt2": "The system takes over half, to copy the file and to zero the result's pages.",

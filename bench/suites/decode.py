@@ -1,5 +1,6 @@
 """Decoding: whole files into arrays, and RAW files batch by batch on one thread."""
 
+import dataclasses
 import importlib
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -237,6 +238,14 @@ def stream(inputs: Inputs, kind: str) -> Job:
     return sample_job(inputs.sample(), path, stream_rows(path, kind), source_events)
 
 
+def compressions(inputs: Inputs) -> Job:
+    """evflux's own HDF5 files on one core, with LZ4 and with the default, zstd."""
+    paths = {"evflux": inputs.sample_as("lz4"), "evflux-zstd": inputs.sample_as("zstd")}
+    rows = [Row(name, partial(whole, evflux_read, path, "hdf5"), 1) for name, path in paths.items()]
+    job = sample_job(inputs.sample(), paths["evflux"], rows, source_events)
+    return dataclasses.replace(job, inputs=list(paths.values()))
+
+
 def polars_frame(inputs: Inputs) -> Job:
     path = inputs.sample_as("evt3")
     rows = [
@@ -259,4 +268,7 @@ def jobs(inputs: Inputs) -> dict[str, Callable[[], Job]]:
     found |= {kind: partial(whole_file, inputs, kind) for kind in READERS}
     found |= {f"stream-{kind}": partial(stream, inputs, kind) for kind in STREAMERS}
     found |= {f"stream-{path.name}": partial(recording, inputs, path) for path in inputs.recordings}
-    return found | {"load-events": partial(polars_frame, inputs)}
+    return found | {
+        "lz4": partial(compressions, inputs),
+        "load-events": partial(polars_frame, inputs),
+    }

@@ -92,7 +92,8 @@ static evf_status load(evf_cursor *cursor, uint64_t offset, size_t size, word_sc
 
 static evf_status load_block(evf_cursor *cursor, const evf_block *block, word_scratch **scratch,
                              evf_error *err) {
-    if (block->size > ((const word_file *)cursor->source->state)->block_bytes)
+    const word_file *file = cursor->source->state;
+    if (block->size > file->block_bytes || block->size % file->format.codec->word_size != 0)
         return evf_blocks_fail_changed(cursor->source, block, err);
     return load(cursor, block->offset, block->size, scratch, err);
 }
