@@ -1,6 +1,5 @@
 /* The encoder's plain loops. They are built for AVX2 too, whose shifts and bit masks take fewer
  * instructions. Each level's file defines TWIN to give their names, and includes this. */
-#include "codec/block_kernels.h"
 #include "codec/code_runs.inc"
 
 void TWIN(evf_tokenize)(evf_tokens *tokens, const uint32_t *indices, const uint8_t *values,

@@ -27,7 +27,7 @@ typedef struct {
     size_t held_count;
     evf_slots slots;
     evf_time_block *spares[SPARE_BLOCKS];
-    evf_buffer decoded; /* Each block's times are decoded here, which stays in the cache. */
+    evf_buffer decoded; /* Times are decoded here. A long block then takes this buffer over. */
     bool was_long;      /* The last block could not be short, so the next is not tried either. */
     uint16_t x[VIEW_EVENTS];
     uint16_t y[VIEW_EVENTS];
@@ -67,6 +67,14 @@ static void raise_within(evf_time_block *block, size_t first, int64_t *t, size_t
         raised_bits[(first + i) / 64] |= (uint64_t)1 << (first + i) % 64;
         t[i] = before;
     }
+}
+
+/* Stores `count` of the block's times as short ones, unless they fall or do not fit. The last is
+ * compared too, since the kernel's differences wrap at the ends of int64. */
+static bool add_short(evf_time_block *block, size_t first, const int64_t *t, size_t count) {
+    return t[0] >= t[-1] && t[count - 1] >= t[0] &&
+           EVF_KERNEL(evf_shorten_rising)(t, count, block->first_t,
+                                          (uint16_t *)(void *)block->times.bytes + first);
 }
 
 /* Finishes a block that will not be short. It has `done` short times, and `t` holds
@@ -117,11 +125,9 @@ evf_status evf_time_block_load(evf_time_block **block, evf_timeline *timeline, s
         part = times.count;
         if (done == 0)
             b->first_t = b->t_min = t[0];
-        uint16_t *shorts = (uint16_t *)(void *)b->times.bytes + done;
-        if (self->was_long || t[0] < t[-1] ||
-            !EVF_KERNEL(evf_shorten_rising)(t, part, b->first_t, shorts)) {
+        if (self->was_long || !add_short(b, done, t, part)) {
             raise_within(b, done, t, part);
-            if (self->was_long || !EVF_KERNEL(evf_shorten_rising)(t, part, b->first_t, shorts))
+            if (self->was_long || !add_short(b, done, t, part))
                 return finish_long(self, b, done, t, part, err);
         }
         t[-1] = t[part - 1];

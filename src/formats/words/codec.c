@@ -10,7 +10,7 @@ enum {
     /* A busy block may have a single TIME_HIGH. Counting in pieces shows roughly where it is, so
      * that few words have to be searched one by one. */
     COUNTED_WORDS = 2048,
-    SEARCHED_WORDS = 128,
+    SEARCHED_WORDS = 128, /* Such a piece is then narrowed down to this many. */
     /* Where the vector loop stops, the scalar decoder takes this many words. */
     DETOUR_WORDS = 8,
     /* A growing output makes room for the worst case of this many words at a time. */

@@ -93,6 +93,7 @@ static evf_status load(evf_cursor *cursor, uint64_t offset, size_t size, word_sc
 static evf_status load_block(evf_cursor *cursor, const evf_block *block, word_scratch **scratch,
                              evf_error *err) {
     const word_file *file = cursor->source->state;
+    EVF_TRY(get_scratch(cursor, scratch, err));
     if (block->size > file->block_bytes || block->size % file->format.codec->word_size != 0)
         return evf_blocks_fail_changed(cursor->source, block, err);
     return load(cursor, block->offset, block->size, scratch, err);
