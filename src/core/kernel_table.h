@@ -43,7 +43,6 @@
 
 #define EVF_REPRESENT_KERNELS(ROW) \
     ROW(evf_find_hits,         avx2,   avx512,  neon) \
-    ROW(evf_list_by_tile,      scalar, avx512,  scalar) \
     ROW(evf_locate,            avx2,   avx2,    scalar) \
     ROW(evf_in_order,          avx2,   avx2,    scalar) \
     ROW(evf_unpack,            avx2,   avx2,    neon) \
@@ -58,6 +57,10 @@
     ROW(evf_add_moments,       avx2,   avx2,    neon) \
     ROW(evf_standardize,       avx2,   avx2,    neon)
 
+/* tile_lists.c defines these, since scripts/gpu-check links the CPU's counter alone. */
+#define EVF_COUNTER_KERNELS(ROW) \
+    ROW(evf_list_by_tile,      scalar, avx512,  scalar)
+
 #define EVF_LOADER_KERNELS(ROW) \
     ROW(evf_shuffle_rows,      avx2,   avx2,    neon)
 
@@ -67,6 +70,7 @@
     EVF_FORMATS_KERNELS(ROW) \
     EVF_STAGES_KERNELS(ROW) \
     EVF_REPRESENT_KERNELS(ROW) \
+    EVF_COUNTER_KERNELS(ROW) \
     EVF_LOADER_KERNELS(ROW)
 /* clang-format on */
 

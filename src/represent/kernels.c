@@ -1,6 +1,5 @@
 #include "core/kernel_table.h"
 #include "represent/stacks/stack_kernels.h"
-#include "represent/stacks/tile_lists.h"
 #include "represent/unpack.h"
 #include "represent/voxels/small_sums.h"
 #include "represent/voxels/spread.h"

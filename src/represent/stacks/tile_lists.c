@@ -1,5 +1,9 @@
 #include "represent/stacks/tile_lists.h"
 
+#include "core/kernel_table.h"
+
+EVF_COUNTER_KERNELS(EVF_DEFINE_ROW)
+
 static inline __attribute__((always_inline)) size_t append(const uint32_t *hits, size_t count,
                                                            uint32_t sign_bit, evf_tile_list *lists,
                                                            uint16_t *full) {
