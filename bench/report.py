@@ -34,6 +34,7 @@ BOUNDS = {
     "represent/To": "The kernels wait for memory, as events scatter over several megabytes. The "
     "system also zeroes the result's new pages.",
     "decode/evt2": "The system takes over half, to copy the file and to zero the result's pages.",
+    "decode/lz4": "liblz4 takes a third, and the system as much, mostly to zero the result.",
     "decode/blosc": "libzstd takes two thirds.",
     "engine/events": "The file is read twice, first for its block table, and each event is copied.",
 }
