@@ -155,7 +155,7 @@ void evf_tokenize_dense_avx512(evf_tokens *tokens, const uint8_t *cells, size_t 
     *tokens = own;
 }
 
-/* Looks up a byte for the lowest byte of each lane. */
+/* This mask selects the lowest byte of each 32-bit lane. */
 #define LOW_BYTES 0x1111111111111111U
 
 /* A length beyond the table has the code `base` plus its logarithm, which is a float's exponent. */

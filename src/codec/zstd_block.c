@@ -39,16 +39,20 @@ const uint8_t evf_match_codes[LISTED_LENGTHS] = {
     X4(36), X4(37), X8(38), X8(39), X16(40), X16(41), TWICE(X16(42))};
 /* clang-format on */
 
+enum {
+    PADDED_MATCH_CODES = 64 /* A power of two makes a row quick to find and to sum. */
+};
+
 void evf_block_tables_build(evf_block_tables *tables, const uint32_t *literal_counts,
                             const evf_zstd_sequence *sequences, size_t count) {
     /* Counting pairs of codes takes one addition for each sequence, where two tables take two. */
-    uint32_t pairs[LITERAL_CODES][64] = {0};
+    uint32_t pairs[LITERAL_CODES][PADDED_MATCH_CODES] = {0};
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         pairs[evf_literal_code_of(sequences[i])][evf_match_code_of(sequences[i])]++;
-    uint32_t literal_lengths[EVF_FSE_SYMBOLS] = {0}, match_lengths[64] = {0};
+    uint32_t literal_lengths[EVF_FSE_SYMBOLS] = {0}, match_lengths[PADDED_MATCH_CODES] = {0};
     for (size_t literal = 0; literal < LITERAL_CODES; literal++)
-        for (size_t match = 0; match < EVF_COUNT_OF(match_lengths); match++) {
+        for (size_t match = 0; match < PADDED_MATCH_CODES; match++) {
             literal_lengths[literal] += pairs[literal][match];
             match_lengths[match] += pairs[literal][match];
         }

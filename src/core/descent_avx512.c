@@ -26,7 +26,7 @@ bool evf_shorten_rising_avx512(const int64_t *t, size_t count, int64_t origin, u
     if (count < 32)
         return evf_shorten_rising_scalar(t, count, origin, to);
     const __m512i start = _mm512_set1_epi64(origin);
-    const __m512i lowest_words = _mm512_slli_epi16(evf_word_places(), 2);
+    const __m512i lowest_words = _mm512_slli_epi16(evf_places16(), 2);
     __m512i bits = _mm512_setzero_si512(), falls = bits, before = bits;
     for (size_t next = 0; next < count; next += 32) {
         /* The last step may overlap the one before it, which has then compared its first time. */

@@ -21,19 +21,16 @@ static inline __m512i evf_byte_places(void) {
                             0x0F0E0D0C0B0A0908, 0x0706050403020100);
 }
 
-/* Hides a constant from the compiler. GCC 12 would otherwise build it anew in each step of a loop.
- */
-static inline __m512i evf_in_register(__m512i constant) {
-    __asm__("" : "+v"(constant));
-    return constant;
-}
-
-static inline __m512i evf_words_of(int value) {
-    return evf_in_register(_mm512_set1_epi16((short)value));
+/* Repeats a value in each 16-bit lane. The empty statement hides that it is constant, since GCC 12
+ * would otherwise build it anew in each step of a loop. */
+static inline __m512i evf_repeat16(int value) {
+    __m512i lanes = _mm512_set1_epi16((short)value);
+    __asm__("" : "+v"(lanes));
+    return lanes;
 }
 
 /* Returns the least of the unsigned 16-bit lanes. */
-static inline uint16_t evf_least_of_words(__m512i lanes) {
+static inline uint16_t evf_least_of16(__m512i lanes) {
     const __m256i half =
         _mm256_min_epu16(_mm512_castsi512_si256(lanes), _mm512_extracti64x4_epi64(lanes, 1));
     return (uint16_t)_mm_cvtsi128_si32(_mm_minpos_epu16(
@@ -41,17 +38,18 @@ static inline uint16_t evf_least_of_words(__m512i lanes) {
 }
 
 /* Returns a vector in which each 16-bit lane holds its own index. */
-static inline __m512i evf_word_places(void) {
+static inline __m512i evf_places16(void) {
     return _mm512_cvtepu8_epi16(_mm512_castsi512_si256(evf_byte_places()));
 }
 
 /* Lists `base` + i for each set bit i, and returns the end of the list. It always writes sixteen
  * numbers at a time, so `out` needs that much slack; one round is nearly always enough. */
-static inline uint32_t *evf_list_lanes(uint32_t *out, uint64_t bits, __m512i base) {
+static inline uint32_t *evf_list_lanes(uint32_t *out, uint64_t bits, uint32_t base) {
+    const __m512i first = _mm512_set1_epi32((int)base);
     __m512i chosen = _mm512_maskz_compress_epi8(bits, evf_byte_places());
     for (uint32_t *const end = out + evf_count_lanes(bits);; out += 16) {
         const __m512i wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(chosen));
-        _mm512_storeu_si512(out, _mm512_add_epi32(base, wide));
+        _mm512_storeu_si512(out, _mm512_add_epi32(first, wide));
         if (__builtin_expect(out + 16 >= end, 1))
             return end;
         chosen = _mm512_alignr_epi32(chosen, chosen, 4);

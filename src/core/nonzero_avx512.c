@@ -24,11 +24,10 @@ size_t evf_list_nonzero_avx512(const uint8_t *cells, size_t count, uint32_t base
             lines += bits[lines] != 0;
         }
         for (size_t line = 0; line < lines; line++)
-            out = evf_list_lanes(out, bits[line], _mm512_set1_epi32((int)starts[line]));
+            out = evf_list_lanes(out, bits[line], starts[line]);
     }
     const __m512i rest = _mm512_maskz_loadu_epi8(evf_first_lanes(count - i), cells + i);
-    return (size_t)(evf_list_lanes(out, _mm512_test_epi8_mask(rest, rest),
-                                   _mm512_set1_epi32((int)(base + i))) -
+    return (size_t)(evf_list_lanes(out, _mm512_test_epi8_mask(rest, rest), base + (uint32_t)i) -
                     indices);
 }
 
@@ -37,13 +36,11 @@ size_t evf_take_lines_avx512(uint8_t *cells, const uint32_t *lines, size_t count
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
         const uint32_t first = lines[i] * EVF_LINE_CELLS;
-        const __m512i start = _mm512_add_epi32(
-            _mm512_slli_epi32(_mm512_set1_epi32((int)lines[i]), 6), _mm512_set1_epi32((int)base));
         const __m512i line = _mm512_loadu_si512(cells + first);
         const uint64_t bits = _mm512_test_epi8_mask(line, line);
         _mm512_storeu_si512(cells + first, _mm512_setzero_si512());
         _mm512_storeu_si512(values + found, _mm512_maskz_compress_epi8(bits, line));
-        evf_list_lanes(indices + found, bits, start);
+        evf_list_lanes(indices + found, bits, base + first);
         found += evf_count_lanes(bits);
     }
     return found;

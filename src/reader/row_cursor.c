@@ -7,12 +7,18 @@
 #include "reader/plausibility.h"
 #include "reader/reader.h"
 
+/* Reads of times alone run ahead of the others. If the format reads blocks in parts, they have a
+ * worker of their own, so that each worker can go on where it stopped. */
+typedef enum {
+    MAIN_WORKER,
+    TIMES_WORKER,
+    WORKERS
+} worker_role;
+
 struct evf_row_cursor {
-    /* The first worker's spare columns hold the events of the block `held`. If the format reads
-     * blocks in parts, the second worker reads times alone. Those run ahead of the other columns,
-     * and each worker can then go on where it stopped, at the event in `stops`. */
+    /* The main worker's spare columns hold the events of the block `held`. */
     evf_block_workers workers;
-    uint64_t stops[2];
+    uint64_t stops[WORKERS]; /* The event after each worker's last part. */
     const evf_block_table *table;
     const evf_block *held;
     bool holds_times; /* Times are most of a block's bytes, so they are left out unless wanted. */
@@ -31,7 +37,7 @@ evf_status evf_row_cursor_create(const evf_reader *reader, const evf_block_table
     *self = (evf_row_cursor){.workers = evf_block_workers_for(evf_reader_source(reader)),
                              .table = table,
                              .pixel_cache = evf_reader_pixel_cache(reader)};
-    const evf_status status = evf_block_workers_grow(&self->workers, 2, err);
+    const evf_status status = evf_block_workers_grow(&self->workers, WORKERS, err);
     if (status != EVF_OK) {
         evf_row_cursor_destroy(self);
         return status;
@@ -67,20 +73,24 @@ static const evf_block *block_of(const evf_block_table *table, uint64_t event) {
                           1];
 }
 
+static worker_role worker_for(const evf_events *out) {
+    return evf_events_columns(out) == EVF_COLUMN_T ? TIMES_WORKER : MAIN_WORKER;
+}
+
 /* Tells whether the events can go straight to the caller. A read that goes back within a block is
  * likely to be followed by others, so the block is then better decoded once and held. */
 static bool can_decode_directly(const evf_row_cursor *self, const evf_block *block, size_t first,
                                 const evf_events *out) {
-    const uint64_t stop = self->stops[evf_events_columns(out) == EVF_COLUMN_T];
+    const uint64_t stop = self->stops[worker_for(out)];
     const bool goes_back =
         first > 0 && stop > block->first_event + first && stop <= block->first_event + block->count;
     return out->count == block->count || (self->workers.source->ops->read_part && !goes_back);
 }
 
-static evf_status decode_directly(evf_row_cursor *self, size_t worker, const evf_block *block,
+static evf_status decode_directly(evf_row_cursor *self, worker_role worker, const evf_block *block,
                                   size_t first, evf_events *out, evf_error *err) {
     if (!self->workers.source->ops->read_part)
-        return evf_block_read(&self->workers.at[0].cursor, block, out, err);
+        return evf_block_read(&self->workers.at[MAIN_WORKER].cursor, block, out, err);
     EVF_TRY(evf_part_read(&self->workers.at[worker].cursor, block, first, out, err));
     self->stops[worker] = block->first_event + first + out->count;
     return EVF_OK;
@@ -90,12 +100,12 @@ static evf_status decode_directly(evf_row_cursor *self, size_t worker, const evf
 static evf_status read_times(evf_row_cursor *self, const evf_block *block, size_t first,
                              evf_events *times, evf_error *err) {
     if (!self->pixel_cache || (first > 0 && self->given_stop != block->first_event + first))
-        return decode_directly(self, 1, block, first, times, err);
+        return decode_directly(self, TIMES_WORKER, block, first, times, err);
     self->given_stop = 0;
     EVF_TRY(evf_pixels_fit(&self->given, block, err));
     evf_events all = evf_events_view(&self->given->events, first, times->count);
     all.t = times->t;
-    EVF_TRY(decode_directly(self, 1, block, first, &all, err));
+    EVF_TRY(decode_directly(self, TIMES_WORKER, block, first, &all, err));
     times->count = all.count;
     self->given_stop = block->first_event + first + times->count;
     if (first + times->count == block->count) {
@@ -122,12 +132,12 @@ bool evf_row_cursor_lend_pixels(evf_row_cursor *cursor, uint64_t first, uint64_t
 
 static evf_status read_in_block(evf_row_cursor *self, const evf_block *block, size_t first,
                                 evf_events *out, evf_error *err) {
-    evf_block_worker *worker = &self->workers.at[0];
+    evf_block_worker *worker = &self->workers.at[MAIN_WORKER];
     if (block != self->held || (out->t && !self->holds_times)) {
         if (can_decode_directly(self, block, first, out))
-            return evf_events_columns(out) == EVF_COLUMN_T
+            return worker_for(out) == TIMES_WORKER
                        ? read_times(self, block, first, out, err)
-                       : decode_directly(self, 0, block, first, out, err);
+                       : decode_directly(self, MAIN_WORKER, block, first, out, err);
         self->held = NULL;
         evf_events all;
         EVF_TRY(evf_worker_spare(worker, block->count, EVF_COLUMNS_ALL, &all, err));
@@ -144,7 +154,7 @@ static evf_status read_in_block(evf_row_cursor *self, const evf_block *block, si
 static evf_status read_from(evf_row_cursor *self, uint64_t first_event, evf_events *out,
                             evf_error *err) {
     if (self->workers.source->ops->read_rows)
-        return evf_rows_read(&self->workers.at[0].cursor, first_event, out, err);
+        return evf_rows_read(&self->workers.at[MAIN_WORKER].cursor, first_event, out, err);
     const evf_block *block = block_of(self->table, first_event);
     const size_t first = first_event - block->first_event;
     out->count = EVF_MIN(out->count, block->count - first);

@@ -20,9 +20,9 @@ static inline __mmask32 has_type(__m512i types, short type) {
 static inline __m512i pick(__m512i values, __mmask32 chosen, __mmask32 columns, __m512i *latest) {
     /* Among columns and chosen words alone, the n-th column has the place n + those before it. */
     const __m512i places =
-        _mm512_maskz_compress_epi16(_pext_u32(columns, columns | chosen), evf_word_places());
+        _mm512_maskz_compress_epi16(_pext_u32(columns, columns | chosen), evf_places16());
     const __m512i before =
-        _mm512_sub_epi16(places, _mm512_add_epi16(evf_word_places(), _mm512_set1_epi16(1)));
+        _mm512_sub_epi16(places, _mm512_add_epi16(evf_places16(), _mm512_set1_epi16(1)));
     /* Place -1 selects the last lane, which keeps `*latest` if the step has any column. */
     const __m512i packed = _mm512_mask_compress_epi16(*latest, chosen, values);
     *latest =
@@ -47,10 +47,10 @@ EVF_ALWAYS_INLINE size_t decode_plain(evf_word_state *state, const uint8_t *word
     const __m512i current_high = _mm512_set1_epi16((short)(EVT3_TIME_HIGH << 12 | state->high));
     const __m512i origin =
         _mm512_set1_epi64((int64_t)(state->epoch + (state->high << EVT3_LOW_BITS)));
-    const __m512i coordinate = evf_words_of(EVT_MAX_COORDINATE), one = evf_words_of(1);
-    const __m512i x_type = evf_words_of(EVT3_ADDR_X), low_type = evf_words_of(EVT3_TIME_LOW);
-    const __m512i low_bits = evf_words_of(0xFFF), on_bit = evf_words_of(1 << 11);
-    const __m256i on = _mm512_castsi512_si256(evf_words_of(0x0101)), off = _mm256_set1_epi8(-1);
+    const __m512i coordinate = evf_repeat16(EVT_MAX_COORDINATE), one = evf_repeat16(1);
+    const __m512i x_type = evf_repeat16(EVT3_ADDR_X), low_type = evf_repeat16(EVT3_TIME_LOW);
+    const __m512i low_bits = evf_repeat16(0xFFF), on_bit = evf_repeat16(1 << 11);
+    const __m256i on = _mm512_castsi512_si256(evf_repeat16(0x0101)), off = _mm256_set1_epi8(-1);
     __m512i row = _mm512_set1_epi16((short)state->row), low = _mm512_set1_epi16((short)state->low);
     evf_events to = out->events;
     size_t done = 0;
@@ -82,6 +82,7 @@ EVF_ALWAYS_INLINE size_t decode_plain(evf_word_state *state, const uint8_t *word
     }
     state->row = (uint16_t)_mm_cvtsi128_si32(_mm512_castsi512_si128(row));
     state->low = (uint16_t)_mm_cvtsi128_si32(_mm512_castsi512_si128(low));
+    /* Without times, the loop has not followed TIME_LOW, so the state takes the last one. */
     for (size_t i = done; !gives_times && i-- > 0;)
         if (evf_load16(words + 2 * i) >> 12 == EVT3_TIME_LOW) {
             state->low = evf_load16(words + 2 * i) & 0xFFF;
@@ -103,20 +104,22 @@ size_t evf_evt3_decode_avx512(const evf_word_format *format, evf_word_state *sta
     return done;
 }
 
-static inline uint64_t sum_of_words(__m512i lanes) {
+static inline uint64_t sum_of16(__m512i lanes) {
     return (uint64_t)_mm512_reduce_add_epi32(_mm512_madd_epi16(lanes, _mm512_set1_epi16(1)));
 }
 
 size_t evf_evt3_count_avx512(const uint8_t *words, size_t count, evf_word_counts *counts) {
-    /* For each type, this has the bits of a word that stand for events. A column counts a bit of
-     * its type. A base names a bit that it never has, which only shows that there are vectors. */
+    /* A word has as many events as set bits under its type's mask. A column's mask is the one set
+     * bit of its type. A base's mask is a bit that is never set, so it adds no event, but it still
+     * shows in `seen` that there are vectors. */
     static const uint16_t event_bits[STEP] = {[EVT3_ADDR_X] = EVT3_ADDR_X << 12,
                                               [EVT3_VECT_BASE_X] = 0x8000,
                                               [EVT3_VECT_12] = 0xFFF,
                                               [EVT3_VECT_8] = 0xFF};
     const __m512i table = _mm512_loadu_si512(event_bits);
     __m512i events = _mm512_setzero_si512(), triggers = events, seen = events;
-    /* As signed numbers, TIME_HIGH words are the smallest of all. */
+    /* As signed numbers, TIME_HIGH words are the smallest of all. With their payload inverted, the
+     * smallest is the one with the largest time. */
     __m512i lowest = events, lowest_inverted = events;
     size_t done = 0;
     for (; count - done >= STEP; done += STEP) {
@@ -131,16 +134,16 @@ size_t evf_evt3_count_avx512(const uint8_t *words, size_t count, evf_word_counts
         lowest_inverted = _mm512_min_epi16(
             lowest_inverted, _mm512_xor_si512(word, _mm512_set1_epi16(EVT3_MAX_HIGH)));
     }
-    counts->events += sum_of_words(events);
-    counts->triggers += sum_of_words(triggers);
+    counts->events += sum_of16(events);
+    counts->triggers += sum_of16(triggers);
     counts->has_vectors |=
         _mm512_test_epi16_mask(seen, _mm512_set1_epi16(~(EVT3_ADDR_X << 12))) != 0;
     const __m512i high_type = _mm512_set1_epi16(INT16_MIN);
-    const uint16_t least = evf_least_of_words(_mm512_xor_si512(lowest, high_type));
+    const uint16_t least = evf_least_of16(_mm512_xor_si512(lowest, high_type));
     if (least <= EVT3_MAX_HIGH) {
         evf_note_time_high(counts, least);
-        evf_note_time_high(counts, EVT3_MAX_HIGH - evf_least_of_words(_mm512_xor_si512(
-                                                       lowest_inverted, high_type)));
+        evf_note_time_high(
+            counts, EVT3_MAX_HIGH - evf_least_of16(_mm512_xor_si512(lowest_inverted, high_type)));
     }
     return done;
 }

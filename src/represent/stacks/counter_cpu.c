@@ -16,13 +16,12 @@
 #include "represent/stacks/tile_lists.h"
 
 enum {
-    TILE_CELLS = EVF_TILE_CELLS,
-    TILE_LINES = TILE_CELLS / EVF_LINE_CELLS,
+    TILE_LINES = EVF_TILE_CELLS / EVF_LINE_CELLS,
     LIST_HITS = 1 << 13, /* A tile's list is counted once it has this many hits. */
     /* This is not a power of two, because the lists would then compete for the same cache sets. */
     LIST_ROOM = LIST_HITS + EVF_TILE_SLACK,
     /* One bin's hits lie in two planes at most. Planes up to this size keep them in few tiles. */
-    SMALL_PLANE_CELLS = 12 * TILE_CELLS
+    SMALL_PLANE_CELLS = 12 * EVF_TILE_CELLS
 };
 
 typedef struct {
@@ -44,19 +43,20 @@ typedef struct {
     /* The bitwise OR of the counts that a histogram's latest list reached. It is an upper bound on
      * them, and so tells whether clipping is needed. */
     uint8_t count_bits;
-    _Alignas(EVF_OS_ALIGNMENT) uint8_t scratch[TILE_CELLS]; /* This is all zero between tiles. */
+    _Alignas(
+        EVF_OS_ALIGNMENT) uint8_t scratch[EVF_TILE_CELLS]; /* This is all zero between tiles. */
     uint8_t marks[TILE_LINES]; /* These flag the lines of cells that were hit. */
-    uint8_t values[TILE_CELLS + EVF_NONZERO_SLACK];
+    uint8_t values[EVF_TILE_CELLS + EVF_NONZERO_SLACK];
     uint32_t lines[TILE_LINES + EVF_NONZERO_SLACK];
-    uint32_t indices[TILE_CELLS + EVF_NONZERO_SLACK];
+    uint32_t indices[EVF_TILE_CELLS + EVF_NONZERO_SLACK];
 } cpu_counter;
 
 static size_t tile_count(const cpu_counter *self) {
-    return evf_divide_up(self->size, TILE_CELLS);
+    return evf_divide_up(self->size, EVF_TILE_CELLS);
 }
 
 static size_t tile_size(const cpu_counter *self, size_t tile) {
-    return EVF_MIN(self->size - tile * TILE_CELLS, (size_t)TILE_CELLS);
+    return EVF_MIN(self->size - tile * EVF_TILE_CELLS, (size_t)EVF_TILE_CELLS);
 }
 
 static uint16_t *list_of(const cpu_counter *self, size_t tile) {
@@ -85,7 +85,7 @@ static evf_status carry(cpu_counter *self, size_t tile, size_t place, int32_t am
     if (self->spec.overflow == EVF_OVERFLOW_WRAP)
         return EVF_OK;
     EVF_TRY(allocate_carries(self, err));
-    self->carries[tile * TILE_CELLS + place] += amount;
+    self->carries[tile * EVF_TILE_CELLS + place] += amount;
     self->tiles[tile].has_carries = true;
     return EVF_OK;
 }
@@ -110,8 +110,8 @@ static evf_status count_list(cpu_counter *self, size_t tile, uint8_t *cells, evf
         return EVF_OK;
     }
     for (; hit < end; hit++) {
-        const size_t place = *hit % TILE_CELLS;
-        const int step = 1 - 2 * (*hit / TILE_CELLS);
+        const size_t place = *hit % EVF_TILE_CELLS;
+        const int step = 1 - 2 * (*hit / EVF_TILE_CELLS);
         const int sum = (int8_t)cells[place] + step;
         cells[place] = (uint8_t)sum;
         if (__builtin_expect(sum != (int8_t)sum, 0))
@@ -122,7 +122,7 @@ static evf_status count_list(cpu_counter *self, size_t tile, uint8_t *cells, evf
 
 static evf_status keep_as_cells(cpu_counter *self, size_t tile, evf_error *err) {
     self->tiles[tile].has_cells = true;
-    return count_list(self, tile, self->cells + tile * TILE_CELLS, err);
+    return count_list(self, tile, self->cells + tile * EVF_TILE_CELLS, err);
 }
 
 static evf_status add(evf_counter *counter, const uint32_t *hits, size_t count, evf_error *err) {
@@ -207,7 +207,7 @@ static evf_status sum_planes(cpu_counter *self, evf_error *err) {
 /* Writes a tile's counts to `cells`, which must hold zeros, and resets the tile. The caller still
  * has to clip them. */
 static evf_status take_tile(cpu_counter *self, size_t tile, uint8_t *cells, evf_error *err) {
-    const size_t first = tile * TILE_CELLS;
+    const size_t first = tile * EVF_TILE_CELLS;
     const size_t size = tile_size(self, tile);
     if (self->tiles[tile].has_cells) {
         memcpy(cells, self->cells + first, size);
@@ -251,8 +251,8 @@ static evf_status take_dense(evf_counter *counter, uint8_t *out, evf_error *err)
     cpu_counter *self = (cpu_counter *)counter;
     EVF_TRY(sum_planes(self, err));
     for (size_t tile = 0; tile < tile_count(self); tile++)
-        EVF_TRY(take_clipped(self, tile, memset(out + tile * TILE_CELLS, 0, tile_size(self, tile)),
-                             err));
+        EVF_TRY(take_clipped(self, tile,
+                             memset(out + tile * EVF_TILE_CELLS, 0, tile_size(self, tile)), err));
     return EVF_OK;
 }
 
@@ -276,9 +276,9 @@ static evf_status take_cells(evf_counter *counter, evf_cell_sink sink, void *use
         memset(self->marks, self->tiles[tile].has_cells, TILE_LINES);
         EVF_TRY(take_tile(self, tile, self->scratch, err));
         const size_t lines = EVF_KERNEL(evf_list_nonzero)(self->marks, TILE_LINES, 0, self->lines);
-        const size_t count =
-            EVF_KERNEL(evf_take_lines)(self->scratch, self->lines, lines,
-                                       (uint32_t)(tile * TILE_CELLS), self->indices, self->values);
+        const size_t count = EVF_KERNEL(evf_take_lines)(self->scratch, self->lines, lines,
+                                                        (uint32_t)(tile * EVF_TILE_CELLS),
+                                                        self->indices, self->values);
         clip_values(&self->spec, self->values, count);
         /* A cutoff of 0 leaves nothing. */
         if (count > 0 && self->spec.high > 0)

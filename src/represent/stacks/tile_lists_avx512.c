@@ -13,7 +13,7 @@ size_t evf_list_by_tile_avx512(const uint32_t *hits, size_t count, bool has_sign
     if (count < FEWEST_HITS)
         return evf_list_by_tile_scalar(hits, count, has_signs, lists, full);
     __m512i tiles[EVF_TILE_BATCH / STEP], places[EVF_TILE_BATCH / STEP];
-    const __m512i even = _mm512_slli_epi16(evf_word_places(), 1);
+    const __m512i even = _mm512_slli_epi16(evf_places16(), 1);
     const __m512i odd = _mm512_add_epi16(even, _mm512_set1_epi16(1));
     const __m512i none = _mm512_set1_epi16(-1), sign = _mm512_set1_epi16(INT16_MIN);
     __m512i lowest = none;
@@ -32,7 +32,7 @@ size_t evf_list_by_tile_avx512(const uint32_t *hits, size_t count, bool has_sign
         lowest = _mm512_min_epu16(lowest, tiles[steps]);
     }
     size_t full_count = 0;
-    for (uint16_t tile = evf_least_of_words(lowest); tile != NO_TILE;) {
+    for (uint16_t tile = evf_least_of16(lowest); tile != NO_TILE;) {
         const __m512i wanted = _mm512_set1_epi16((short)tile);
         const __m512i after = _mm512_set1_epi16((short)(tile + 1));
         /* The distance to an earlier tile wraps, so it is larger than that to any later one. */
@@ -49,7 +49,7 @@ size_t evf_list_by_tile_avx512(const uint32_t *hits, size_t count, bool has_sign
             evf_prefetch_past(end, 64 * line);
         if (end >= lists[tile].limit)
             full[full_count++] = tile;
-        tile = (uint16_t)(tile + 1 + evf_least_of_words(distance));
+        tile = (uint16_t)(tile + 1 + evf_least_of16(distance));
     }
     return full_count;
 }
